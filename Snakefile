@@ -1,0 +1,39 @@
+"""ecgflow: snakemake --cores all [TARGET] --config preset=standard [mirror=DIR_OR_URL]"""
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/fetch.smk"
+include: "workflow/rules/features.smk"
+include: "workflow/rules/studies.smk"
+include: "workflow/rules/results.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        cached_sources,
+        finished_studies,
+
+
+rule fetch:
+    """Download and check the records."""
+    input:
+        fetched_sources,
+
+
+rule features:
+    """Build every record's cache."""
+    input:
+        cached_sources,
+
+
+rule beats:
+    """The beat study, with its scores, figures and MLflow runs."""
+    input:
+        finished_studies,
+
+
+rule report:
+    """Every study, and results/NAME/report.html."""
+    input:
+        finished_studies,

@@ -1,0 +1,46 @@
+# A simulated cohort: no download, and no claim. Options are described in README.md.
+data:
+  sources: {simulated: all}
+  simulation: {patients: 20, minutes: 4, seed: 0}
+
+features:
+  window_beats: 3
+  betti_levels: 100
+
+beats:
+  experiments:
+    detection: {task: detection, records: [simulated], splits: 2, balance: undersample}
+    typing: {task: typing, records: [simulated], splits: 2}
+    ds1-ds2:
+      task: aami
+      records: [simulated:ds1]
+      test_records: [simulated:ds2]
+      weight_power: 0.5
+  networks:
+    modular:
+      model: ecgflow.models.modular.ModularNetwork
+      params:
+        channels: [waveform, sublevel, superlevel, code, residual, spectrum, features]
+    modular-no-tda:
+      model: ecgflow.models.modular.ModularNetwork
+      params:
+        channels: [waveform, code, residual, spectrum, features]
+  baselines:
+    knn-euclidean:
+      model: sklearn.neighbors.KNeighborsClassifier
+      params: {n_neighbors: 5}
+      max_examples: 500
+    knn-dtw:
+      model: ecgflow.models.dtw.DtwNeighbours
+      params: {n_neighbors: 5, band: 4, curves: 2}
+      max_examples: 500
+    boosted-trees:
+      model: sklearn.ensemble.HistGradientBoostingClassifier
+      params: {max_iter: 20, max_depth: 4}
+  training: {epochs: 6, batch_size: 64, learning_rate: 0.003}
+  autoencoder_training: {epochs: 3, learning_rate: 0.002}
+  stretching: {factors: [0.6, 1, 1.6], per_patient_class: 30}
+  scoring: {resamples: 500}
+
+compute:
+  runs_per_job: 6

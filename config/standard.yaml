@@ -1,0 +1,42 @@
+# Real data, sized for a laptop. Options are described in README.md.
+data:
+  sources: {mitdb: all, svdb: standard, vfdb: standard}
+
+features:
+  window_beats: 3
+  betti_levels: 100
+
+beats:
+  experiments:
+    detection: {task: detection, records: [mitdb, svdb], splits: 3, balance: undersample}
+    typing: {task: typing, records: [mitdb, svdb], splits: 3}
+    ds1-ds2:
+      task: aami
+      records: [mitdb:ds1]
+      test_records: [mitdb:ds2]
+      shared_patients: [mitdb/201]  # Records 201 and 202 are one person.
+      seeds: [0, 1, 2]
+      weight_power: 0.5
+  networks:
+    modular:
+      model: ecgflow.models.modular.ModularNetwork
+      params:
+        channels: [waveform, sublevel, superlevel, code, residual, spectrum, features]
+    modular-no-tda:
+      model: ecgflow.models.modular.ModularNetwork
+      params:
+        channels: [waveform, code, residual, spectrum, features]
+  baselines:
+    knn-euclidean:
+      model: sklearn.neighbors.KNeighborsClassifier
+      params: {n_neighbors: 5}
+      max_examples: 1500
+    knn-dtw:
+      model: ecgflow.models.dtw.DtwNeighbours
+      params: {n_neighbors: 5, band: 4, curves: 2}
+      max_examples: 1500
+    boosted-trees:
+      model: sklearn.ensemble.HistGradientBoostingClassifier
+      params: {max_iter: 100, max_depth: 6, l2_regularization: 1.0, early_stopping: false}
+  training: {epochs: 12, batch_size: 128, learning_rate: 0.003}
+  autoencoder_training: {epochs: 6, learning_rate: 0.002}

@@ -1,0 +1,1 @@
+"""Per-patient caches of beats and frames."""

@@ -1,0 +1,25 @@
+"""What names a record's cache. Light enough to import while planning."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+FORMAT = 1
+META = "meta.json"
+BEAT_INPUTS = ("window", "betti", "spectrum", "features")
+
+
+@dataclass(frozen=True)
+class CacheEntry:
+    source: str
+    name: str
+    patient: str
+    checksums: dict[str, str]
+    beat_labels: bool
+    key: str
+    raw: Path
+    """The raw record, without a suffix."""
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return f"{self.source}/{self.name}"

@@ -1,0 +1,122 @@
+"""What the workflow's rules run: `python -m ecgflow.cli.steps NAME RULE JOB [GPUS]`.
+
+A step plans again from the config that the workflow started with. If code or data has changed
+since, its job is no longer in that plan, and it stops rather than write under the old key.
+"""
+
+import logging
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ecgflow.cli.reporting import plain_errors
+from ecgflow.errors import EcgflowError
+from ecgflow.learning.runs import Run
+from ecgflow.pipeline.jobs import Jobs
+from ecgflow.pipeline.plan import Plan, Study
+from ecgflow.pipeline.schedule import started_with
+from ecgflow.storage import build_folder
+
+log = logging.getLogger("ecgflow")
+
+
+def fetch_source(plan: Plan, source: str) -> None:
+    from ecgflow.data.download import fetch
+
+    holding, workers = plan.holdings[source], plan.config.compute.downloads
+    if not holding.source.simulated:
+        fetch(holding, holding.origin, workers)
+        return
+    from ecgflow.data.simulate import write_cohort
+
+    with TemporaryDirectory() as publisher:
+        write_cohort(Path(publisher), plan.config.data.simulation)
+        fetch(holding, Path(publisher), workers)
+
+
+def cache_records(plan: Plan, entries: list[Any]) -> None:
+    from ecgflow.cache.build import build_cache
+    from ecgflow.data.records import RecordError
+
+    problems = []
+    for entry in entries:
+        try:
+            build_cache(entry, plan.config.features)
+        except RecordError as error:
+            problems.append(f"Record {entry.id} is malformed: {error}.")
+    if problems:
+        advice = "To go on without a record, add `source/record: reason` to `data.exclude`."
+        raise EcgflowError("\n".join([*problems, advice]))
+
+
+def train(plan: Plan, runs: list[Run], gpus: int) -> None:
+    from ecgflow.learning.recorder import record_run
+
+    trainers = {run.trainer: resolve_name(run.trainer) for run in runs}
+    for run in runs:
+        record_run(run, trainers[run.trainer], plan.sources, plan.config.compute, gpus)
+        log.info("Finished %s", run.title)
+
+
+def summarise(plan: Plan, study: Study) -> None:
+    from ecgflow.learning.provenance import provenance
+    from ecgflow.report.summary import Summary
+
+    def fill(draft: Path) -> None:
+        origin = provenance(study.entries, plan.sources)
+        summary = Summary(draft, plan.sources, origin["simulated"])
+        summarise_study = resolve_name(f"ecgflow.studies.{study.name}.summary:summarise")
+        summarise_study(study.runs, study.settings, summary)
+        summary.finish(study=study.name, key=study.key, **origin)
+
+    build_folder(study.folder, fill)
+
+
+def write_report(plan: Plan, overrides: dict[str, Any]) -> None:
+    from ecgflow.report.page import write_results
+
+    studies = list(plan.studies.values())
+    folders = [item.folder.relative_to(plan.results) for s in studies for item in (*s.runs, s)]
+    # Results are shared, and a mirror's address may hold a password.
+    settings = {name: value for name, value in overrides.items() if name != "mirror"}
+    current = {"format": 1, "key": plan.report_key, "overrides": settings, "folders": folders}
+    write_results(plan.results, [study.folder for study in studies], plan.left_out, current)
+    log.info("The report is %s", plan.results / "report.html")
+
+
+def publish(folders: list[Path], receipt: str) -> None:
+    from ecgflow.tracking.receipts import write_receipt
+    from ecgflow.tracking.ui import try_publish
+
+    if try_publish(folders) is not None:
+        write_receipt(receipt)
+
+
+def run_step(name: str, rule: str, job_name: str, gpus: str = "0") -> None:
+    config, overrides = started_with(name)
+    plan, label = Plan(config), job_name.rpartition("-")[0]
+    if rule == "fetch_source":
+        fetch_source(plan, label)
+        return
+    jobs = Jobs(plan).shards(label) if rule == "cache_records" else Jobs(plan).for_studies()
+    job = next((job for job in jobs if (job.rule, job.name) == (rule, job_name)), None)
+    if job is None:
+        raise EcgflowError("Code, data or config changed after this job was planned; run again.")
+    match rule:
+        case "cache_records":
+            cache_records(plan, job.items)
+        case "train_networks" | "fit_baselines":
+            train(plan, job.items, int(gpus))
+        case "summarise":
+            summarise(plan, job.items[0])
+        case "write_report":
+            write_report(plan, overrides)
+        case "publish":
+            publish(job.items, job.name)
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        run_step(*sys.argv[1:])

@@ -1,0 +1,118 @@
+"""Read a preset, lay the user's settings over it, and check the result."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from ecgflow.config.schema import Config, unknown
+from ecgflow.errors import EcgflowError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML as people mean it: `1e-3` is a number, and record `04015` is not octal."""
+
+
+def _whole_number(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> int | str:
+    return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d*)", node.value) else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _whole_number)
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def workflow_home() -> Path:
+    """The folder with the Snakefile and the presets: inside a wheel, or the checkout."""
+    package = Path(__file__).parents[1]
+    return package / "_bundle" if (package / "_bundle").is_dir() else package.parents[1]
+
+
+def preset_names() -> list[str]:
+    return sorted(file.stem for file in (workflow_home() / "config").glob("*.yaml"))
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _Loader)
+    except (OSError, yaml.YAMLError) as error:
+        raise EcgflowError(f"Cannot read {path}: {error}") from error
+    if not isinstance(content, dict | None):
+        raise EcgflowError(f"{path} must hold `key: value` lines.")
+    return content or {}
+
+
+def merge(base: Mapping[Any, Any], over: Mapping[Any, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both else value
+    return merged
+
+
+def gather_overrides(files: Iterable[Path], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Join `--configfile` files and `--config` settings; the later wins."""
+    overrides: dict[str, Any] = {}
+    for file in files:
+        overrides = merge(overrides, read_yaml(Path(file)))
+    # Snakemake leaves every value inside `--config 'a={b: 1}'` as text.
+    typed = {key: _retype(v) if isinstance(v, Mapping) else v for key, v in settings.items()}
+    return merge(overrides, typed)
+
+
+def load_config(overrides: Mapping[str, Any]) -> Config:
+    preset = str(overrides.get("preset", "demo"))
+    if preset not in preset_names():
+        raise EcgflowError(f"In the config: {unknown('preset', preset, preset_names())}")
+    defaults = {
+        "preset": preset,
+        "name": preset,
+        "mirror": os.environ.get("ECGFLOW_MIRROR") or None,
+        "data_dir": f"data/{preset}",
+        "work_dir": f"work/{preset}",
+    }
+    values = merge(defaults | read_yaml(workflow_home() / "config" / f"{preset}.yaml"), overrides)
+    for location in ("mirror", "data_dir", "work_dir"):
+        if str(values[location]).startswith("~"):
+            values[location] = str(Path(values[location]).expanduser())
+    for section, table in (
+        ("data", "sources"),
+        ("beats", "experiments"),
+        ("beats", "networks"),
+        ("beats", "baselines"),
+    ):
+        # `name: null` removes one of the preset's entries.
+        if isinstance(values[section], dict) and isinstance(values[section].get(table), dict):
+            kept = {name: v for name, v in values[section][table].items() if v is not None}
+            values[section] = values[section] | {table: kept}
+    return validate(Config, values, "the config")
+
+
+def validate(model: type[Model], values: Any, where: str) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = [
+            f"  {'.'.join(map(str, problem['loc'])) or 'top level'}: "
+            + problem["msg"].removeprefix("Value error, ")
+            for problem in error.errors()
+        ]
+        raise EcgflowError("\n".join([f"In {where}:", *problems])) from None
+
+
+def _retype(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _retype(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_retype(item) for item in value]
+    if isinstance(value, str) and re.fullmatch(r"[-+.\w]+", value) and value != "-":
+        return yaml.load(value, _Loader)
+    return value

@@ -1,0 +1,1 @@
+"""The catalog of sources, download, readers and the simulator."""

@@ -1,0 +1,29 @@
+"""The databases that ecgflow knows, with the user's additions."""
+
+from pathlib import Path
+
+from ecgflow.config.load import merge, read_yaml, validate
+from ecgflow.config.schema import Data, Source, unknown
+from ecgflow.errors import EcgflowError
+
+
+def load_catalog(data: Data) -> dict[str, Source]:
+    """The entries that `data.sources` names."""
+    entries = merge(read_yaml(Path(__file__).with_name("catalog.yaml")), data.catalog)
+    for name in [*data.sources, *(record.partition("/")[0] for record in data.exclude)]:
+        if name not in entries:
+            raise EcgflowError(f"In the config, data: {unknown('source', name, list(entries))}")
+    return {
+        name: validate(Source, entries[name], f"the catalog's entry for {name}")
+        for name in data.sources
+    }
+
+
+def record_patterns(source: Source, selection: str | list[str]) -> list[str]:
+    """Turn `all`, a set's name or a list of records into shell patterns."""
+    if isinstance(selection, list):
+        return selection
+    sets = source.sets | {"all": ["*"]}
+    if selection not in sets:
+        raise EcgflowError(f"For {source.title}: {unknown('set', selection, list(sets))}")
+    return sets[selection]

@@ -1,0 +1,166 @@
+"""Fetch a source's files: in parallel, resumably, checksummed and atomically."""
+
+import hashlib
+import logging
+import shutil
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from http import HTTPStatus
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote, urlsplit
+
+import requests
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
+
+from ecgflow.data.holdings import LISTING, Holding, parse_listing, sha256
+from ecgflow.errors import EcgflowError
+from ecgflow.storage import commit, draft_of, lock, replacing
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+ATTEMPTS = 4
+CONNECT_S, READ_S = 3.0, 30.0
+_threads = threading.local()
+
+
+class _WrongBytesError(Exception):
+    pass
+
+
+_TRANSIENT = (requests.RequestException, _WrongBytesError)
+
+
+def fetch(holding: Holding, origin: Path | str, workers: int = 4) -> None:
+    """Bring the holding's folder in line with the listing at `origin`, a folder or URL."""
+    with lock(holding.folder):
+        content, listing = _read_listing(holding.name, origin)
+        holding.folder.mkdir(parents=True, exist_ok=True)
+        files = holding.files(listing)
+        missing = holding.wrong_files(files)
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with (
+            Progress(*columns, console=Console(stderr=True)) as progress,
+            ThreadPoolExecutor(workers) as pool,
+        ):
+            bar = progress.add_task(holding.name, total=len(missing))
+            jobs = [pool.submit(_fetch_file, origin, holding.folder / n, files[n]) for n in missing]
+            try:
+                for job in as_completed(jobs):
+                    job.result()
+                    progress.advance(bar)
+            finally:
+                pool.shutdown(cancel_futures=True)
+        with replacing(holding.folder / LISTING) as draft:
+            draft.write_bytes(content)
+        with replacing(holding.folder / f"{LISTING}.sha256") as draft:
+            draft.write_text(hashlib.sha256(content).hexdigest())
+        for record, reason in holding.left_out(listing).items():
+            log.warning("%s/%s is left out: %s", holding.name, record, reason)
+
+
+def _read_listing(name: str, origin: Path | str) -> tuple[bytes, dict[str, str]]:
+    def read() -> bytes:
+        if isinstance(origin, Path):
+            return (origin / LISTING).read_bytes()
+        with _get(f"{origin}/{LISTING}") as response:
+            response.raise_for_status()
+            return response.content
+
+    try:
+        content = _persist(read, lambda: 0)
+        return content, parse_listing(content)
+    except (OSError, EcgflowError) as error:
+        raise EcgflowError(
+            f"Cannot read {name}'s list of files, {_shown(origin)}/{LISTING}: {_cause(error)}.\n"
+            "Set `mirror` to a folder or URL that holds the files as HOST/PATH, as `wget -r` "
+            "leaves them: --config mirror=DIR"
+        ) from error
+
+
+def _fetch_file(origin: Path | str, target: Path, checksum: str) -> None:
+    draft = draft_of(target)
+
+    def attempt() -> None:
+        if isinstance(origin, Path):
+            shutil.copyfile(origin / target.name, draft)
+        else:
+            _download(f"{origin}/{quote(target.name)}", draft)
+        if sha256(draft) != checksum:
+            draft.unlink()
+            raise _WrongBytesError(f"its checksum differs from the one in {LISTING}")
+
+    try:
+        _persist(attempt, lambda: draft.stat().st_size if draft.exists() else 0)
+    except (OSError, _WrongBytesError) as error:
+        raise EcgflowError(
+            f"Cannot fetch {_shown(origin)}/{target.name}: {_cause(error)}. "
+            "Run again to resume, or set `mirror` to another copy."
+        ) from error
+    if target.exists():
+        # It may be someone's edit rather than damage.
+        kept = target.with_name(f"{target.name}.{sha256(target)[:8]}.replaced")
+        log.warning("%s does not match %s; it is kept as %s", target, LISTING, kept.name)
+        target.replace(kept)
+    commit(draft, target)
+
+
+def _download(url: str, draft: Path) -> None:
+    held = draft.stat().st_size if draft.exists() else 0
+    with _get(url, {"Range": f"bytes={held}-"} if held else {}) as response:
+        if held and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return
+        response.raise_for_status()
+        resumed = response.status_code == HTTPStatus.PARTIAL_CONTENT
+        with draft.open("ab" if resumed else "wb") as file:
+            file.writelines(response.iter_content(1 << 14))
+
+
+def _get(url: str, headers: dict[str, str] | None = None) -> requests.Response:
+    if not hasattr(_threads, "session"):
+        _threads.session = requests.Session()
+        # Byte ranges count the file's own bytes only if it is sent uncompressed.
+        _threads.session.headers["Accept-Encoding"] = "identity"
+    session: requests.Session = _threads.session
+    return session.get(url, headers=headers, stream=True, timeout=(CONNECT_S, READ_S))
+
+
+def _persist(action: Callable[[], Result], progress: Callable[[], int]) -> Result:
+    """Retry until several attempts in a row get no further than an earlier one."""
+    furthest, fruitless = progress(), 0
+
+    def exhausted(state: RetryCallState) -> bool:
+        nonlocal furthest, fruitless
+        assert state.outcome is not None
+        reached = progress()
+        slow = isinstance(state.outcome.exception(), requests.Timeout)
+        fruitless = 0 if reached > furthest else fruitless + (2 if slow else 1)
+        furthest = max(furthest, reached)
+        return fruitless >= ATTEMPTS
+
+    return Retrying(
+        retry=retry_if_exception_type(_TRANSIENT),
+        wait=wait_exponential(0.1, max=2),
+        stop=exhausted,
+        reraise=True,
+    )(action)
+
+
+def _shown(origin: Path | str) -> str:
+    """An address without the password that it may hold."""
+    if isinstance(origin, Path):
+        return str(origin)
+    url = urlsplit(origin)
+    return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return f"the server answered {error.response.status_code} {error.response.reason}"
+    if isinstance(error, requests.RequestException):
+        return f"the connection failed ({type(error).__name__})"
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)

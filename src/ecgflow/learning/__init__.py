@@ -1,0 +1,1 @@
+"""Patient splits, the training loop and run folders."""

@@ -1,0 +1,60 @@
+"""What a result was made from."""
+
+import platform
+import subprocess
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ecgflow import __version__
+from ecgflow.cache.entry import CacheEntry
+from ecgflow.config.schema import Source
+from ecgflow.keys import digest
+
+_LIBRARIES = ("gudhi", "numba", "numpy", "pywavelets", "scikit-learn", "scipy", "torch", "wfdb")
+
+
+def provenance(entries: Iterable[CacheEntry], sources: Mapping[str, Source]) -> dict[str, Any]:
+    files: dict[str, dict[str, str]] = {}
+    records: dict[str, int] = {}
+    for entry in entries:
+        files.setdefault(entry.source, {}).update(entry.checksums)
+        records[entry.source] = records.get(entry.source, 0) + 1
+    data = {
+        name: sources[name].model_dump(exclude={"sets", "exclude", "same_patient"})
+        | {"records": records[name], "digest": digest(checksums), "checksums": checksums}
+        for name, checksums in files.items()
+    }
+    return {
+        "simulated": any(sources[name].simulated for name in data),
+        "redistributable": all(sources[name].redistributable for name in data),
+        "data_version": digest(files),
+        "data": data,
+        "code": _code_version(),
+        "libraries": _library_versions(),
+    }
+
+
+@cache
+def _library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
+@cache
+def _code_version() -> dict[str, Any]:
+    """The commit of the project's folder or, if that is no repository, of the package's."""
+    for folder in (Path.cwd(), Path(__file__).parent):
+        if commit := _git(folder, "rev-parse", "--verify", "HEAD"):
+            changed = _git(folder, "status", "--porcelain", "-uno", "--", ":/", ":/!dvc.lock")
+            return {"ecgflow": __version__, "git_commit": commit, "git_dirty": bool(changed)}
+    return {"ecgflow": __version__, "git_commit": "none", "git_dirty": False}
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    command = ["git", "--no-optional-locks", *arguments]
+    try:
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
+    except FileNotFoundError:
+        return ""

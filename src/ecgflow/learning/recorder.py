@@ -1,0 +1,77 @@
+"""Write a run's folder as it trains."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ecgflow.config.schema import Compute, Source
+from ecgflow.learning.provenance import provenance
+from ecgflow.learning.runs import ABOUT, CURVES, FORMAT, PREDICTIONS, RESULT, Run
+from ecgflow.stats.metrics import classification_metrics, confusion
+from ecgflow.storage import build_folder, read_json, write_json
+
+if TYPE_CHECKING:
+    from ecgflow.learning.loop import Trainer
+
+
+@dataclass
+class Recorder:
+    run: Run
+    folder: Path
+    compute: Compute
+    gpus_requested: int
+    redistributable: bool
+    device_name: str = "cpu"
+
+    def trainer(self) -> "Trainer":
+        # Imported here, so that a baseline's job does not wait for torch.
+        import torch
+
+        from ecgflow.learning.device import choose_device
+        from ecgflow.learning.loop import Trainer
+
+        device = choose_device(self.compute, self.gpus_requested)
+        if device.type == "cuda":
+            self.device_name = torch.cuda.get_device_name(device)
+        return Trainer(device, self.run.seed, self.folder, self._curves, self.compute.cuda_graphs)
+
+    def finish(self, predictions: pd.DataFrame, classes: list[str], **details: Any) -> None:
+        """Save the predictions, and the metrics that follow from them."""
+        predictions.to_parquet(self.folder / PREDICTIONS, index=False, compression="zstd")
+        metrics = {
+            f"{partition}_{name}": float(value)
+            for partition, rows in predictions.query("variant == 'main'").groupby("partition")
+            for name, value in classification_metrics(confusion(rows, classes), classes).items()
+            if np.isfinite(value)
+        }
+        result = {"finished": time.time(), "device": self.device_name, "classes": classes}
+        write_json(self.folder / RESULT, result | {"metrics": metrics, **details})
+
+    def _curves(self, stage: str, history: list[dict[str, float]]) -> None:
+        file = self.folder / CURVES
+        write_json(file, (read_json(file) if file.exists() else {}) | {stage: history})
+
+
+def record_run(
+    run: Run,
+    train: Callable[[Run, Recorder], None],
+    sources: Mapping[str, Source],
+    compute: Compute,
+    gpus_requested: int = 0,
+) -> None:
+    """Build the run's folder with `train`, going on from an interrupted attempt's checkpoints."""
+
+    def fill(draft: Path) -> None:
+        origin = provenance(run.entries, sources)
+        if not (draft / ABOUT).exists():
+            fields = ("study", "experiment", "method", "split", "seed", "key", "title", "settings")
+            about = {name: getattr(run, name) for name in fields}
+            write_json(draft / ABOUT, {"format": FORMAT, "started": time.time(), **about, **origin})
+        train(run, Recorder(run, draft, compute, gpus_requested, origin["redistributable"]))
+
+    build_folder(run.folder, fill, resume=True)

@@ -1,0 +1,46 @@
+"""A run, and the files of its folder. Light enough to import while planning."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ecgflow.cache.entry import CacheEntry
+
+FORMAT = 1
+ABOUT = "run.json"
+"""Written first: config, seed, code version, data hashes and library versions."""
+CURVES = "curves.json"
+"""Each stage's epochs so far."""
+PREDICTIONS = "predictions.parquet"
+RESULT = "result.json"
+"""Written last: classes and metrics."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One method trained once."""
+
+    study: str
+    experiment: str
+    method: str
+    split: int
+    seed: int
+    settings: dict[str, Any]
+    """The sections of the config that it may see."""
+    entries: list[CacheEntry]
+    test_records: frozenset[str]
+    """The records of a fixed test set; empty if patients are drawn."""
+    trainer: str
+    """The function that trains it, as `module:name`."""
+    uses_torch: bool
+    key: str
+    root: Path
+
+    @property
+    def title(self) -> str:
+        return f"{self.experiment} {self.method} split {self.split} seed {self.seed}"
+
+    @property
+    def folder(self) -> Path:
+        name = f"{self.experiment}-{self.method}-split{self.split}-seed{self.seed}-{self.key}"
+        return self.root / self.study / name

@@ -1,0 +1,1 @@
+"""Networks and estimators, and how they are saved."""

@@ -1,0 +1,139 @@
+"""Networks and estimators behind one interface, built by import path and saved without pickle.
+
+torch and skops are imported where they are used: a job needs only one of them.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from ecgflow.errors import EcgflowError
+from ecgflow.storage import read_versioned, write_json
+
+FORMAT = 1
+SPEC, WEIGHTS, ESTIMATOR = "model.json", "weights.safetensors", "estimator.skops"
+Arrays = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """All that is needed to build a model again."""
+
+    model: str
+    params: dict[str, Any]
+    classes: list[str]
+    shapes: dict[str, list[int]]
+    """The arrays that it takes, with one example's shape."""
+
+    def build(self, base: type, **arguments: Any) -> Any:
+        try:
+            kind = resolve_name(self.model)
+            if not (isinstance(kind, type) and issubclass(kind, base)):
+                raise TypeError(f"it is no {base.__name__}")
+            return kind(**arguments, **self.params)
+        except (ImportError, AttributeError, TypeError, ValueError) as error:
+            raise EcgflowError(f"Cannot build the model {self.model}: {error}") from error
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / SPEC, {"format": FORMAT, **asdict(self)})
+
+
+class NetworkClassifier:
+    """A torch module that maps a dict of arrays to logits."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        from torch import nn
+
+        self.spec = spec
+        self.module: nn.Module = spec.build(
+            nn.Module, shapes=spec.shapes, classes=len(spec.classes)
+        )
+
+    def predict_proba(self, arrays: Arrays) -> np.ndarray:
+        import torch
+
+        device = next(self.module.parameters()).device
+        size = 512 if device.type == "cpu" else 8192
+        self.module.eval()
+        parts = [np.empty((0, len(self.spec.classes)), np.float32)]
+        with torch.inference_mode():
+            for start in range(0, len(next(iter(arrays.values()))), size):
+                batch = {
+                    name: torch.tensor(arrays[name][start : start + size], device=device)
+                    for name in self.spec.shapes
+                }
+                parts.append(self.module(batch).softmax(1).cpu().numpy())
+        return np.concatenate(parts)
+
+    def save(self, folder: Path) -> None:
+        from safetensors.torch import save
+
+        weights = {name: value.contiguous() for name, value in self.module.state_dict().items()}
+        (folder / WEIGHTS).write_bytes(save(weights))
+        self.spec.save(folder)
+
+
+class EstimatorClassifier:
+    """A scikit-learn classifier on the flattened arrays, with classes as numbers."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        from sklearn.base import BaseEstimator
+
+        self.spec = spec
+        self.estimator = spec.build(BaseEstimator)
+
+    def fit(self, arrays: Arrays, targets: np.ndarray, seed: int) -> None:
+        if self.estimator.get_params().get("random_state", seed) is None:
+            self.estimator.set_params(random_state=seed)
+        self.estimator.fit(self._flatten(arrays), targets)
+
+    def predict_proba(self, arrays: Arrays) -> np.ndarray:
+        rows = self._flatten(arrays)
+        shares = np.zeros((len(rows), len(self.spec.classes)), np.float32)
+        shares[:, self.estimator.classes_] = self.estimator.predict_proba(rows)
+        return shares
+
+    def save(self, folder: Path) -> None:
+        from zipfile import ZIP_DEFLATED
+
+        from skops.io import dump
+
+        dump(self.estimator, folder / ESTIMATOR, compression=ZIP_DEFLATED, compresslevel=1)
+        self.spec.save(folder)
+
+    def _flatten(self, arrays: Arrays) -> np.ndarray:
+        parts = [arrays[name].reshape(len(arrays[name]), -1) for name in self.spec.shapes]
+        return np.hstack(parts, dtype=np.float32)
+
+
+Classifier = NetworkClassifier | EstimatorClassifier
+
+
+def load_classifier(folder: Path | str) -> Classifier:
+    """Load the model of a run folder, on the CPU."""
+    folder = Path(folder)
+    stored = read_versioned(folder / SPEC, FORMAT)
+    spec = ModelSpec(**{name: value for name, value in stored.items() if name != "format"})
+    if (folder / WEIGHTS).exists():
+        from safetensors.torch import load_file
+
+        network = NetworkClassifier(spec)
+        network.module.load_state_dict(load_file(folder / WEIGHTS))
+        return network
+
+    from skops.io import load
+
+    classifier = EstimatorClassifier(spec)
+    kind = type(classifier.estimator)
+    # Beyond skops's own list, trust the named class and the inner parts of scikit-learn's trees.
+    trusted = [
+        f"{kind.__module__}.{kind.__qualname__}",
+        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+        "sklearn.tree._tree.Tree",
+    ]
+    classifier.estimator = load(folder / ESTIMATOR, trusted=trusted)
+    return classifier

@@ -1,0 +1,151 @@
+"""The modular network of Dindin, Umeda and Chazal: a branch for each view of a beat."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ecgflow.models.layers import ConvBranch, PReLU, Standardise, dense
+
+Layers = Sequence[Sequence[int]]
+CHANNELS = ("waveform", "sublevel", "superlevel", "code", "residual", "spectrum", "features")
+_CALIBRATION_BEATS = 50_000
+
+
+def centred(window: Tensor) -> Tensor:
+    values = window.float()
+    return values - values.mean(-1, keepdim=True)
+
+
+class Autoencoder(nn.Module):
+    """Dense and symmetric; the last of `widths` is the code."""
+
+    def __init__(self, inputs: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.encoder = self._stack([inputs, *widths])
+        self.decoder = self._stack([*reversed(widths), inputs])
+
+    @staticmethod
+    def _stack(widths: Sequence[int]) -> nn.Sequential:
+        layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), PReLU())]
+        return nn.Sequential(*layers[:-1])
+
+    def forward(self, window: Tensor) -> tuple[Tensor, Tensor]:
+        """The code, and the centred window minus its reconstruction."""
+        wave = centred(window)
+        code = self.encoder(wave.flatten(1))
+        return code.float(), wave - self.decoder(code).view(wave.shape)
+
+
+class ModularNetwork(nn.Module):
+    """Joins the chosen channels in a dense classifier.
+
+    Args:
+        shapes: The shape of one beat in each cached array.
+        classes: The number of outputs.
+        channels: Which of `CHANNELS` to use. `sublevel` and `superlevel` are the Betti curves.
+        wave_layers: Filters, kernel and stride of the waveform's and the residual's convolutions.
+        wave_parts: Stretches of the window that those are averaged over.
+        betti_layers: As `wave_layers`, for each Betti curve.
+        betti_parts: As `wave_parts`, for each Betti curve.
+        autoencoder_widths: The encoder's layers, down to the code.
+        components: Principal components of the window that join the features.
+        feature_widths: The dense layers of the features channel.
+        small_widths: The dense layers of the code's and the spectrum's channels.
+        head_widths: The dense layers after the channels are joined.
+        dropout: After each branch and dense layer.
+        channel_dropout: The chance that training hides a whole channel from a beat, so that the
+            network cannot lean on one patient's waveform alone. Features are never hidden.
+    """
+
+    axes: Tensor
+
+    def __init__(
+        self,
+        shapes: Mapping[str, Sequence[int]],
+        classes: int,
+        channels: Sequence[str] = CHANNELS,
+        wave_layers: Layers = ((16, 12, 4), (16, 6, 2), (32, 4, 2)),
+        wave_parts: int = 5,
+        betti_layers: Layers = ((16, 10, 3), (16, 6, 2)),
+        betti_parts: int = 3,
+        autoencoder_widths: Sequence[int] = (200, 100, 20),
+        components: int = 10,
+        feature_widths: Sequence[int] = (128, 64),
+        small_widths: Sequence[int] = (32, 16),
+        head_widths: Sequence[int] = (128, 48),
+        dropout: float = 0.2,
+        channel_dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        if not channels or set(channels) - set(CHANNELS):
+            raise ValueError(f"channels must be some of {', '.join(CHANNELS)}, not {channels}")
+        leads, points = shapes["window"]
+        self.autoencoder = None
+        if {"code", "residual"} & set(channels):
+            self.autoencoder = Autoencoder(leads * points, autoencoder_widths)
+        self.register_buffer("axes", torch.zeros(leads * points, components))
+        vectors = {
+            "code": (autoencoder_widths[-1], small_widths),
+            "spectrum": (leads * shapes["spectrum"][-1], small_widths),
+            "features": (shapes["features"][0] + components, feature_widths),
+        }
+        waves = (points, wave_layers, wave_parts)
+        curves = (shapes["betti"][-1], betti_layers, betti_parts)
+        series = {"waveform": waves, "residual": waves, "sublevel": curves, "superlevel": curves}
+        self.scalers, self.branches = nn.ModuleDict(), nn.ModuleDict()
+        joined = 0
+        for channel in (name for name in CHANNELS if name in channels):
+            if channel in vectors:
+                inputs, widths = vectors[channel]
+                self.scalers[channel] = Standardise([inputs])
+                self.branches[channel] = dense([inputs, *widths], dropout)
+                joined += widths[-1]
+            else:
+                self.branches[channel] = branch = ConvBranch(leads, *series[channel], dropout)
+                joined += branch.width
+        self.channel_dropout = channel_dropout
+        self.head = dense([joined, *head_widths], dropout).append(
+            nn.Linear(head_widths[-1], classes)
+        )
+
+    @torch.no_grad()
+    def calibrate(self, training: Mapping[str, Tensor]) -> None:
+        """Fit the principal axes and scalers to training beats, once the autoencoder is fitted."""
+        stride = len(training["window"]) // _CALIBRATION_BEATS + 1
+        sample = {name: values[::stride] for name, values in training.items()}
+        waves = centred(sample["window"]).flatten(1).double()
+        axes = torch.linalg.eigh(torch.cov(waves.T, correction=0)).eigenvectors
+        self.axes.copy_(axes.flip(1)[:, : self.axes.shape[1]])
+        views = self._views(sample)
+        for channel, scaler in self.scalers.items():
+            assert isinstance(scaler, Standardise)
+            scaler.fit(views[channel])
+
+    def forward(self, beats: Mapping[str, Tensor]) -> Tensor:
+        views = self._views(beats)
+        outputs = []
+        for channel, branch in self.branches.items():
+            view = views[channel]
+            output = branch(self.scalers[channel](view) if channel in self.scalers else view)
+            if self.training and self.channel_dropout and channel != "features":
+                output = nn.functional.dropout1d(output, self.channel_dropout)
+            outputs.append(output)
+        logits: Tensor = self.head(torch.cat(outputs, 1))
+        return logits
+
+    @torch.no_grad()
+    def _views(self, beats: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        wave = centred(beats["window"])
+        curves = beats["betti"].float().log1p()
+        views = {
+            "waveform": wave,
+            "sublevel": curves[:, :, 0],
+            "superlevel": curves[:, :, 1],
+            "spectrum": beats["spectrum"].float().flatten(1),
+            "features": torch.cat([beats["features"].float(), wave.flatten(1) @ self.axes], 1),
+        }
+        if self.autoencoder is not None:
+            views["code"], views["residual"] = self.autoencoder(beats["window"])
+        return views

@@ -1,0 +1,1 @@
+"""What a config asks for, where it is kept, and whether it is there."""

@@ -1,0 +1,143 @@
+"""Every folder that a config asks for, each named by a key of its config, code and inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ecgflow.cache.entry import CacheEntry
+from ecgflow.config.schema import Config, unknown
+from ecgflow.data.catalog import load_catalog, record_patterns
+from ecgflow.data.holdings import Holding, select, shelf
+from ecgflow.errors import EcgflowError
+from ecgflow.keys import code_digest, digest
+from ecgflow.learning.runs import Run
+from ecgflow.studies.beats import plan as beats
+
+RESULTS = Path("results")
+STUDIES = {"beats": beats}
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    runs: list[Run]
+    settings: dict[str, Any]
+    """The config that its summary may see."""
+    key: str
+    folder: Path
+    """Where its summary goes."""
+
+    @property
+    def entries(self) -> list[CacheEntry]:
+        experiments = {run.experiment: run.entries for run in self.runs}
+        return list({e.id: e for entries in experiments.values() for e in entries}.values())
+
+
+class Plan:
+    """Anything beyond `holdings` needs the sources' listings, which arrive with the fetch."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.results = RESULTS / config.name
+        self.sources = load_catalog(config.data)
+        self.holdings = {name: self._holding(name) for name in self.sources}
+        self._entries: dict[str, dict[str, CacheEntry]] = {}
+        for name in self.study_sources:
+            if name not in self.sources:
+                problem = unknown("source", name, list(self.sources))
+                raise EcgflowError(f"An experiment's records are not in data.sources: {problem}")
+
+    @cached_property
+    def study_sources(self) -> list[str]:
+        used = [study.sources_used(getattr(self.config, n)) for n, study in STUDIES.items()]
+        return sorted(set().union(*used))
+
+    def entries(self, source: str) -> dict[str, CacheEntry]:
+        """A source's caches by record name."""
+        if source not in self._entries:
+            holding = self.holdings[source]
+            recipe = digest(self.config.features, code_digest("ecgflow.cache.build"))
+            root = shelf(self.config.work_dir / "caches", holding.source) / source
+            beat_labels, entries = holding.source.beat_labels, {}
+            for name, checksums in holding.records(holding.listing()).items():
+                person = holding.source.same_patient.get(name, name)
+                key = digest(recipe, source, person, checksums, beat_labels)
+                entries[name] = CacheEntry(
+                    source=source,
+                    name=name,
+                    patient=f"{source}/{person}",
+                    checksums=checksums,
+                    beat_labels=beat_labels,
+                    key=key,
+                    raw=holding.folder / name,
+                    folder=root / person / f"{name}-{key}",
+                )
+            self._entries[source] = entries
+        return self._entries[source]
+
+    def select(self, groups: list[str]) -> list[CacheEntry]:
+        """The caches that `source` and `source:set` names stand for."""
+        chosen = {}
+        for group in groups:
+            source, _, selection = group.partition(":")
+            entries = self.entries(source)
+            names = select(entries, record_patterns(self.sources[source], selection or "all"))
+            if not names:
+                raise EcgflowError(f"None of the records in use belongs to {group}.")
+            chosen |= {entries[name].id: entries[name] for name in names}
+        return [chosen[record] for record in sorted(chosen)]
+
+    @cached_property
+    def studies(self) -> dict[str, Study]:
+        studies = {}
+        for name, study in STUDIES.items():
+            section = getattr(self.config, name)
+            runs = study.plan_runs(
+                section, self.config.features, self.select, self.results / "runs"
+            )
+            settings = study.summary_settings(section)
+            # The summary credits its sources, and draws beats only from those that allow it.
+            credits = [
+                self.sources[source].model_dump(exclude={"url", "sets", "exclude", "same_patient"})
+                for source in study.sources_used(section)
+            ]
+            code = code_digest(f"ecgflow.studies.{name}.summary")
+            key = digest([run.key for run in runs], settings, credits, code)
+            folder = self.results / "summaries" / f"{name}-{key}"
+            studies[name] = Study(name, runs, settings, key, folder)
+        return studies
+
+    @cached_property
+    def left_out(self) -> dict[str, str]:
+        holdings = [self.holdings[name] for name in self.study_sources]
+        return {
+            f"{h.name}/{r}": why for h in holdings for r, why in h.left_out(h.listing()).items()
+        }
+
+    @cached_property
+    def report_key(self) -> str:
+        template = (Path(__file__).parents[1] / "report" / "report.html").read_text("utf-8")
+        summaries = [study.key for study in self.studies.values()]
+        return digest(summaries, self.left_out, code_digest("ecgflow.report.page"), template)
+
+    def _holding(self, name: str) -> Holding:
+        source, data = self.sources[name], self.config.data
+        version = source.version
+        if source.simulated:
+            version = digest(data.simulation, code_digest("ecgflow.data.simulate"))
+        elif not source.url:
+            raise EcgflowError(f"The catalog's entry for {name} needs a url.")
+        excluded = {
+            record.partition("/")[2]: reason
+            for record, reason in data.exclude.items()
+            if record.partition("/")[0] == name
+        }
+        return Holding(
+            name=name,
+            source=source,
+            patterns=record_patterns(source, data.sources[name]),
+            exclude=source.exclude | excluded,
+            folder=shelf(self.config.data_dir, source) / f"{name}-{version}",
+            mirror=self.config.mirror,
+        )

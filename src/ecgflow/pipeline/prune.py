@@ -1,0 +1,74 @@
+"""Find and delete the derived folders that no current config refers to."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from filelock import Timeout
+
+from ecgflow.config.load import load_config, preset_names
+from ecgflow.errors import EcgflowError
+from ecgflow.pipeline.plan import RESULTS, Plan
+from ecgflow.pipeline.schedule import STATE
+from ecgflow.storage import draft_of, lock, read_json
+
+_KEYED = re.compile(r".+-[0-9a-f]{12}(\.partial)?")
+
+
+def unused_folders() -> list[Path]:
+    """Runs, summaries, caches and simulated cohorts that are neither planned nor on show.
+
+    Current configs are the presets, and the settings that each name was last started or finished
+    with. Downloads are never listed, nor is anything outside this project's folder.
+    """
+    settings: list[dict[str, Any]] = [{"preset": preset} for preset in preset_names()]
+    settings += [read_json(file)["overrides"] for file in STATE.glob("*/started.json")]
+    keep: set[Path] = set()
+    for file in RESULTS.glob("*/current.json"):
+        current = read_json(file)
+        settings.append(current["overrides"])
+        keep.update(file.parent / folder for folder in current["folders"])
+
+    found: set[Path] = set()
+    unplanned: set[Path] = set()
+    for overrides in settings:
+        plan = Plan(load_config(overrides))
+        caches = plan.config.work_dir / "caches"
+        holdings = plan.holdings.values()
+        keep.update(holding.folder for holding in holdings)
+        for holding in (h for h in holdings if h.source.simulated):
+            found.update(holding.folder.parent.glob(f"{holding.name}-*"))
+        found.update(caches.glob("*/*/*"), caches.glob("restricted/*/*/*"))
+        found.update(plan.results.glob("runs/*/*"), plan.results.glob("summaries/*"))
+        try:
+            for source in plan.sources:
+                if source in plan.study_sources or (plan.holdings[source].folder).is_dir():
+                    keep.update(entry.folder for entry in plan.entries(source).values())
+            keep.update(i.folder for study in plan.studies.values() for i in (*study.runs, study))
+        except FileNotFoundError:
+            # Without the listings nothing here can be told from a current result. A cohort that
+            # was never simulated, though, has no results.
+            if not all(holding.source.simulated for holding in holdings):
+                unplanned.update((caches, plan.results))
+    keep = {path.resolve() for folder in keep for path in (folder, draft_of(folder))}
+    return sorted(
+        folder
+        for folder in found
+        if _KEYED.fullmatch(folder.name)
+        and folder.is_dir()
+        and folder.resolve() not in keep
+        and folder.resolve().is_relative_to(Path.cwd())
+        and not any(folder.is_relative_to(root) for root in unplanned)
+    )
+
+
+def delete(folders: list[Path]) -> None:
+    for started in STATE.glob("*/started.json"):
+        try:
+            with lock(started.parent).acquire(timeout=0):
+                pass
+        except Timeout:
+            raise EcgflowError("A workflow is running here; prune once it has ended.") from None
+    for folder in folders:
+        shutil.rmtree(folder)

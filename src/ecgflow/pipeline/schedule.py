@@ -1,0 +1,91 @@
+"""The jobs as Snakemake sees them: each is one empty marker file.
+
+Snakemake deletes a job's outputs before running it and judges them by their times. Results would
+survive neither that nor a `dvc pull`, so they are no rule's outputs. Instead a job's marker is made
+to exist exactly when its results are whole, before Snakemake looks.
+"""
+
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import Timeout
+
+from ecgflow.config.load import load_config
+from ecgflow.config.schema import Config
+from ecgflow.keys import digest
+from ecgflow.pipeline.jobs import Job, Jobs
+from ecgflow.pipeline.plan import Plan
+from ecgflow.storage import lock, read_json, write_json
+
+STATE = Path(".snakemake/ecgflow")
+
+
+def started_with(name: str) -> tuple[Config, dict[str, Any]]:
+    """The config and overrides of the running workflow, whatever was edited since."""
+    stored = read_json(STATE / name / "started.json")
+    return Config.model_validate(stored["config"]), stored["overrides"]
+
+
+class Schedule:
+    def __init__(self, overrides: Mapping[str, Any]) -> None:
+        self.overrides = overrides
+        self.config = load_config(overrides)
+        self.plan = Plan(self.config)
+        self.folder = STATE / self.config.name
+        self._jobs = Jobs(self.plan)
+        self._known: dict[tuple[str, str], Job] = {}
+        self._done: dict[Job, bool] = {}
+        self._lock = lock(self.folder)
+
+    def marker(self, rule: str, name: str = "{job}") -> str:
+        return str(self.folder / rule / name)
+
+    def fetch_job(self, source: str) -> str:
+        holding = self.plan.holdings[source]
+        return f"{source}-{digest(holding.folder, holding.patterns, sorted(holding.exclude))}"
+
+    def check_downloads(self) -> None:
+        for source, holding in self.plan.holdings.items():
+            self._mark("fetch_source", self.fetch_job(source), holding.is_fetched())
+
+    def features(self) -> list[str]:
+        return self._markers(job for name in self.plan.sources for job in self._jobs.shards(name))
+
+    def studies(self) -> list[str]:
+        return self._markers(self._jobs.for_studies())
+
+    def inputs(self, rule: str, name: str) -> list[str]:
+        """A job that is done does not wait for, or run again after, one that is not."""
+        job = self._known[rule, name]
+        needs = [need for need in job.needs if self._done[need] or not self._done[job]]
+        return [self.marker(need.rule, need.name) for need in needs]
+
+    def start(self) -> None:
+        """Take this name's results for as long as the process lives, and fix its config."""
+        try:
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            print(f"Waiting for another workflow on {self.plan.results}", file=sys.stderr)
+            self._lock.acquire()
+        started = {"config": self.config, "overrides": self.overrides}
+        write_json(self.folder / "started.json", started)
+
+    def _markers(self, jobs: Iterable[Job]) -> list[str]:
+        markers = []
+        for job in jobs:
+            if job not in self._done:
+                self._known[job.rule, job.name] = job
+                self._done[job] = job.is_done()
+                self._mark(job.rule, job.name, self._done[job])
+            markers.append(self.marker(job.rule, job.name))
+        return markers
+
+    def _mark(self, rule: str, name: str, done: bool) -> None:
+        marker = Path(self.marker(rule, name))
+        if not done:
+            marker.unlink(missing_ok=True)
+        elif not marker.exists():
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()

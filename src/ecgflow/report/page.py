@@ -1,0 +1,66 @@
+"""What a user opens under `results/NAME`: the report, scores, figures, and DVC's views of them."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ecgflow.report import summary
+from ecgflow.report.plots import interval_text
+from ecgflow.report.style import SIMULATED
+from ecgflow.storage import read_versioned, replacing, seal, sealed_files, write_json
+
+
+def write_results(
+    folder: Path, summaries: list[Path], left_out: Mapping[str, str], current: Mapping[str, Any]
+) -> None:
+    """Lay the studies' summaries out at fixed paths, sealed with `current` as `current.json`."""
+    studies = [read_versioned(one / summary.ABOUT, summary.FORMAT) for one in summaries]
+    earlier, written = sealed_files(folder), []
+    # Until all is in place, nothing here may pass for the results of any config.
+    (folder / "current.json").unlink(missing_ok=True)
+
+    def write(name: str, content: bytes) -> None:
+        with replacing(folder / name) as draft:
+            draft.write_bytes(content)
+        written.append(folder / name)
+
+    tables = [pd.read_csv(one / summary.SCORES, dtype=str, na_filter=False) for one in summaries]
+    write(summary.SCORES, pd.concat(tables).to_csv(index=False).encode())
+    for one, study in zip(summaries, studies, strict=True):
+        for file in (one / summary.FIGURES).iterdir():
+            write(f"{summary.FIGURES}/{file.name}", file.read_bytes())
+        study["images"] = {
+            name: b64encode((one / summary.FIGURES / f"{name}.png").read_bytes()).decode()
+            for name in study["captions"]
+        }
+        study["table"] = {}
+        for row in study["headline"]:
+            cells = study["table"].setdefault(row["method"], {})
+            cells[row["experiment"], row["metric"]] = interval_text(SimpleNamespace(**row))
+        study["columns"] = list(dict.fromkeys(c for row in study["table"].values() for c in row))
+
+    simulated = any(study["simulated"] for study in studies)
+    templates = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    page = templates.get_template("report.html").render(
+        name=folder.name, studies=studies, left_out=left_out, warning=SIMULATED if simulated else ""
+    )
+    write("report.html", page.encode())
+
+    metrics: dict[str, Any] = {"simulated": simulated}
+    for row in (row for study in studies for row in study["headline"]):
+        name = ".".join(row[part] for part in ("study", "experiment", "method", "metric"))
+        metrics[name] = round(row["value"], 6)
+    for name, value in (("metrics.json", metrics), ("current.json", current)):
+        write_json(folder / name, value)
+        written.append(folder / name)
+    for name in earlier:
+        if folder / name not in written and name.startswith(f"{summary.FIGURES}/"):
+            (folder / summary.FIGURES / Path(name).name).unlink(missing_ok=True)
+    seal(folder, written)

@@ -1,0 +1,35 @@
+"""One look for every figure."""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9")
+GREY = "#8A8A8A"
+SIMULATED = "Simulated data: supports no claim"
+
+STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+}
+
+
+def new_figure(width: float, height: float) -> Figure:
+    matplotlib.rcParams.update(STYLE)
+    return Figure((width, height), dpi=130, layout="constrained")
+
+
+def save_figure(figure: Figure, *paths: Path, simulated: bool) -> None:
+    if simulated:
+        figure.supxlabel(SIMULATED, color=COLOURS[2], fontweight="bold", fontsize=9)
+    for path in paths:
+        figure.savefig(path)
+        figure.set_layout_engine("none")  # Laid out once; that is half the cost of a save.

@@ -1,0 +1,63 @@
+"""A study's summary folder: its scores, figures and notes."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ecgflow.cache.entry import META, CacheEntry
+from ecgflow.config.schema import Source
+from ecgflow.report.style import save_figure
+from ecgflow.storage import read_json, write_json
+
+FORMAT = 1
+ABOUT, SCORES, FIGURES = "summary.json", "scores.csv", "figures"
+SCORE_COLUMNS = [
+    *("study", "experiment", "method", "variant", "partition", "split", "seed", "metric"),
+    *("value", "ci_low", "ci_high", "simulated"),
+]
+
+
+@dataclass
+class Summary:
+    folder: Path
+    sources: Mapping[str, Source]
+    simulated: bool
+    notes: list[str] = field(default_factory=list)
+    captions: dict[str, str] = field(default_factory=dict)
+    headline: list[dict[str, Any]] = field(default_factory=list)
+
+    def may_show(self, entry: CacheEntry) -> bool:
+        return self.sources[entry.source].redistributable
+
+    def add_scores(
+        self, scores: pd.DataFrame, headline: pd.DataFrame, used: Mapping[str, list[CacheEntry]]
+    ) -> None:
+        """`used` has each experiment's records."""
+        simulated = {
+            experiment: any(self.sources[entry.source].simulated for entry in entries)
+            for experiment, entries in used.items()
+        }
+        marked = scores.assign(simulated=scores["experiment"].map(simulated))
+        marked[SCORE_COLUMNS].to_csv(self.folder / SCORES, index=False, float_format="%.6g")
+        self.headline = headline.to_dict("records")
+        for entry in {e.id: e for entries in used.values() for e in entries}.values():
+            self.notes += [
+                f"{entry.id} {note}." for note in read_json(entry.folder / META)["notes"]
+            ]
+
+    def add_figure(self, name: str, figure: Figure, caption: str) -> None:
+        (self.folder / FIGURES).mkdir(exist_ok=True)
+        files = [self.folder / FIGURES / f"{name}.{kind}" for kind in ("png", "pdf")]
+        save_figure(figure, *files, simulated=self.simulated)
+        self.captions[name] = caption
+
+    def finish(self, **about: Any) -> None:
+        contents = {"headline": self.headline, "captions": self.captions, "notes": self.notes}
+        write_json(
+            self.folder / ABOUT, {"format": FORMAT, "made": time.time(), **about, **contents}
+        )

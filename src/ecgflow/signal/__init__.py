@@ -1,0 +1,1 @@
+"""Filters, beat windows and measurements: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Beat classification with and without topology (Dindin, Umeda and Chazal)."""

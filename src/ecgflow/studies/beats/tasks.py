@@ -1,0 +1,125 @@
+"""Each task's classes, and which beats a run trains and is tested on."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecgflow.cache.load import BeatSet
+from ecgflow.config.schema import Experiment
+from ecgflow.errors import EcgflowError
+from ecgflow.learning.runs import Run
+from ecgflow.learning.splits import Split, fold_split, random_split
+from ecgflow.models.classifiers import Arrays, Classifier
+
+AAMI_SYMBOLS = {"N": "NLRejB", "S": "AaJSn", "V": "VEr", "F": "F", "Q": "/fQ?"}
+AAMI = {symbol: name for name, symbols in AAMI_SYMBOLS.items() for symbol in symbols}
+# svdb writes S where mitdb writes A. Paced beats are called P, since / cannot end a metric's name.
+_TYPE_NAMES = {"S": "A", "/": "P", "?": "Q"}
+MIN_PATIENTS = 3
+_BEATS_AT_ONCE = 32_768
+
+
+def label_beats(table: pd.DataFrame, task: str) -> tuple[pd.DataFrame, list[str]]:
+    """The task's beats with a `label`, and its classes."""
+    symbols = table["symbol"]
+    if task == "aami":
+        return table.assign(label=symbols.map(AAMI)), list(AAMI_SYMBOLS)
+    if task == "detection":
+        labels = np.where(symbols == "N", "normal", "abnormal")
+        return table.assign(label=labels), ["normal", "abnormal"]
+    others = table.assign(label=symbols.replace(_TYPE_NAMES))[symbols != "N"]
+    patients = others.groupby("label")["patient"].nunique()
+    classes = sorted(patients.index[patients >= MIN_PATIENTS])
+    if len(classes) < 2:
+        raise EcgflowError(f"Typing needs two classes that {MIN_PATIENTS} patients each have.")
+    return others[others["label"].isin(classes)], classes
+
+
+def draw_rows(
+    groups: list[np.ndarray], limit: int | np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Up to `limit` members of each group, at random and in rising order."""
+    limits = np.broadcast_to(limit, len(groups))
+    drawn = [rng.permutation(group)[:most] for group, most in zip(groups, limits, strict=True)]
+    return np.sort(np.concatenate(drawn))
+
+
+def groups_of(rows: pd.DataFrame, *columns: str) -> list[np.ndarray]:
+    return list(rows.groupby(list(columns)).indices.values())
+
+
+def thin(rows: pd.DataFrame, limit: int) -> pd.DataFrame:
+    """The same few beats of each patient and class, for every method and seed."""
+    groups = groups_of(rows, "patient", "target")
+    return rows.iloc[draw_rows(groups, limit, np.random.default_rng(0))]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A run's beats. Each part has a `label` and its number, `target`."""
+
+    beats: BeatSet
+    classes: list[str]
+    split: Split
+    train: pd.DataFrame
+    validation: pd.DataFrame
+    test: pd.DataFrame
+
+    def shapes(self, names: list[str]) -> dict[str, list[int]]:
+        example = self.beats.arrays(self.train[:1], names)
+        return {name: list(array.shape[1:]) for name, array in example.items()}
+
+    def predict(self, classifier: Classifier) -> pd.DataFrame:
+        """Predictions for every validation and test beat."""
+        names = list(classifier.spec.shapes)
+        tables = []
+        for partition, rows in (("validation", self.validation), ("test", self.test)):
+            for start in range(0, len(rows), _BEATS_AT_ONCE):
+                part = rows[start : start + _BEATS_AT_ONCE]
+                tables.append(predict(classifier, part, self.beats.arrays(part, names), partition))
+        return pd.concat(tables)
+
+    def details(self) -> dict[str, Any]:
+        return {"patients": asdict(self.split)}
+
+
+def predict(
+    classifier: Classifier,
+    rows: pd.DataFrame,
+    arrays: Arrays,
+    partition: str,
+    variant: str = "main",
+) -> pd.DataFrame:
+    shares, classes = classifier.predict_proba(arrays), classifier.spec.classes
+    return rows[["patient", "record", "sample", "heart_rate", "label"]].assign(
+        partition=partition,
+        variant=variant,
+        predicted=np.array(classes)[shares.argmax(1)],
+        **{f"p_{name}": shares[:, i] for i, name in enumerate(classes)},
+    )
+
+
+def load_task(run: Run) -> Task:
+    experiment: Experiment = run.settings["experiment"]
+    beats = BeatSet(entry.folder for entry in run.entries)
+    rows, classes = label_beats(beats.table, experiment.task)
+    rows = rows.assign(target=pd.Index(classes).get_indexer(rows["label"]))
+    if run.test_records:
+        tested = rows["record"].isin(run.test_records)
+        parts = [rows[~tested], rows[:0], rows[tested]]
+        split = Split(*(sorted(part["patient"].unique()) for part in parts))
+    else:
+        classes_of = {
+            str(p): set(labels.unique()) for p, labels in rows.groupby("patient")["label"]
+        }
+        if experiment.cross_validate:
+            split = fold_split(classes_of, experiment.splits, run.split)
+        else:
+            shares = experiment.validation_share, experiment.test_share
+            split = random_split(classes_of, *shares, seed=run.split)
+        parts = [rows[rows["patient"].isin(side)] for side in asdict(split).values()]
+    if parts[0]["label"].nunique() < 2 or parts[2].empty:
+        raise EcgflowError(f"{run.title}: training needs two classes, and the test a beat.")
+    return Task(beats, classes, split, *parts)

@@ -1,0 +1,38 @@
+"""Barcodes of signals, and summaries of them, through GUDHI."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecgflow.topology.betti import as_signals
+
+
+def barcodes(signals: ArrayLike) -> list[np.ndarray]:
+    """Each signal's sublevel bars as `(birth, death)` rows; one death is infinite."""
+    # GUDHI's scikit-learn parts take over a second to import, and Betti curves need none.
+    from gudhi.sklearn.cubical_persistence import CubicalPersistence
+
+    values = as_signals(signals).astype(np.float64)
+    persistence = CubicalPersistence(homology_dimensions=0, input_type="vertices")
+    return [bars[bars[:, 0] < bars[:, 1]] for bars in persistence.fit_transform(list(values))]
+
+
+def landscapes(signals: ArrayLike, grid: ArrayLike, layers: int = 3) -> np.ndarray:
+    """The first landscapes of the finite bars, as `(n, layers, len(grid))`, in GUDHI's scale."""
+    from gudhi.representations import Landscape
+
+    landscape = Landscape(num_landscapes=layers)
+    landscape.grid_ = levels = np.asarray(grid, dtype=np.float64)
+    return np.asarray(landscape.transform(_finite_bars(signals))).reshape(-1, layers, len(levels))
+
+
+def silhouettes(signals: ArrayLike, grid: ArrayLike, power: float = 1.0) -> np.ndarray:
+    """Mean of the finite bars' tents, weighted by length to `power`, as `(n, len(grid))`."""
+    from gudhi.representations import Silhouette
+
+    silhouette = Silhouette(weight=lambda bar: (bar[1] - bar[0]) ** power)
+    silhouette.grid_ = np.asarray(grid, dtype=np.float64)
+    return np.asarray(silhouette.transform(_finite_bars(signals)))
+
+
+def _finite_bars(signals: ArrayLike) -> list[np.ndarray]:
+    return [bars[np.isfinite(bars[:, 1])] for bars in barcodes(signals)]

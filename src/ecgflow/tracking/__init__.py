@@ -1,0 +1,1 @@
+"""Publication of run folders to MLflow."""

@@ -1,0 +1,29 @@
+"""A run's model in MLflow's terms. MLflow copies this file and runs it, so nothing is pickled."""
+
+from typing import Any
+
+import numpy as np
+from mlflow.models import set_model
+from mlflow.pyfunc.model import PythonModel
+from mlflow.types.type_hints import TypeFromExample
+
+
+class RunModel(PythonModel):
+    """Takes a cache's arrays by name, and gives each class's probability in a column."""
+
+    def load_context(self, context: Any) -> None:
+        from ecgflow.models.classifiers import load_classifier
+
+        self.classifier = load_classifier(context.artifacts["model"])
+
+    def predict(
+        self, context: Any, model_input: TypeFromExample, params: dict[str, Any] | None = None
+    ) -> Any:
+        import pandas as pd
+
+        spec = self.classifier.spec
+        arrays = {name: np.asarray(model_input[name], np.float32) for name in spec.shapes}
+        return pd.DataFrame(self.classifier.predict_proba(arrays), columns=spec.classes)
+
+
+set_model(RunModel())
