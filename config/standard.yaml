@@ -16,7 +16,8 @@ beats:
       test_records: [mitdb:ds2]
       shared_patients: [mitdb/201]  # Records 201 and 202 are one person.
       seeds: [0, 1, 2]
-      weight_power: 0.5
+      weight_power: 0
+      per_patient_class: 1000
   networks:
     modular:
       model: ecgflow.models.modular.ModularNetwork
@@ -38,5 +39,5 @@ beats:
     boosted-trees:
       model: sklearn.ensemble.HistGradientBoostingClassifier
       params: {max_iter: 100, max_depth: 6, l2_regularization: 1.0, early_stopping: false}
-  training: {epochs: 12, batch_size: 128, learning_rate: 0.003}
+  training: {epochs: 8, batch_size: 128, learning_rate: 0.003}
   autoencoder_training: {epochs: 6, learning_rate: 0.002}

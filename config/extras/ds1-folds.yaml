@@ -12,4 +12,5 @@ beats:
       records: [mitdb:ds1]
       cross_validate: true
       splits: 4
-      weight_power: 0.5
+      weight_power: 0
+      per_patient_class: 1000

@@ -75,7 +75,7 @@ def describe_beats(
             )
             columns |= {f"lead{number}_{name}": values for name, values in measured.items()}
         betti = np.stack(curves, axis=1).reshape(len(offsets), len(leads), 2, -1)
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "window": np.stack(units, axis=1),
             "betti": betti.astype(np.int16),
             "spectrum": np.stack(spectra, axis=1).astype(np.float16),

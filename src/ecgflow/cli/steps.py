@@ -78,7 +78,7 @@ def write_report(plan: Plan, overrides: dict[str, Any]) -> None:
     from ecgflow.report.page import write_results
 
     studies = list(plan.studies.values())
-    folders = [item.folder.relative_to(plan.results) for s in studies for item in (*s.runs, s)]
+    folders = [folder.relative_to(plan.results) for study in studies for folder in study.folders]
     # Results are shared, and a mirror's address may hold a password.
     settings = {name: value for name, value in overrides.items() if name != "mirror"}
     current = {"format": 1, "key": plan.report_key, "overrides": settings, "folders": folders}

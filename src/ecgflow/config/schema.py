@@ -68,9 +68,9 @@ class Source(Section):
 
 
 class Simulation(Section):
-    patients: int = Field(20, ge=1, le=9999)
+    patients: int = Field(default=20, ge=1, le=9999)
     """Simulated patients, one record each."""
-    minutes: float = Field(4.0, ge=0.5, le=2880)
+    minutes: float = Field(default=4.0, ge=0.5, le=2880)
     """Length of each record."""
     seed: NonNegativeInt = 0
     """Decides every patient's heart, rhythm and noise."""
@@ -88,12 +88,12 @@ class Data(Section):
 
 
 class Features(Section):
-    leads: list[list[str]] = Field([["MLII", "II", "ECG1", "ECG"]], min_length=1)
+    leads: list[list[str]] = Field(default=[["MLII", "II", "ECG1", "ECG"]], min_length=1)
     """For each lead to keep, names in order of preference. If a record has none of them, its first
     unused voltage signal is taken, and the report says so."""
-    rate: int = Field(200, ge=100, le=1000)
+    rate: int = Field(default=200, ge=100, le=1000)
     """Samples a second after resampling."""
-    baseline_wavelet: str = Field("db4", pattern=r"^db([1-9]|10)$")
+    baseline_wavelet: str = Field(default="db4", pattern=r"^db([1-9]|10)$")
     """The Daubechies wavelet whose approximation below about 0.4 Hz is the baseline."""
     band: tuple[Annotated[float, Field(ge=0.05)], PositiveFloat] = (0.05, 50.0)
     """Edges of the zero-phase FIR band-pass, in Hz."""
@@ -101,16 +101,16 @@ class Features(Section):
     """Process over measurement variance of the Kalman smoother; lower is smoother, null is off."""
     window_beats: Literal[1, 3, 5, 7] = 3
     """Beats in a window; the central one gives the label."""
-    window_samples: int = Field(400, ge=128, le=4096)
+    window_samples: int = Field(default=400, ge=128, le=4096)
     """Points that each window is interpolated to."""
-    betti_levels: int = Field(100, ge=16, le=1000)
+    betti_levels: int = Field(default=100, ge=16, le=1000)
     """Levels of each Betti curve."""
     betti_convention: Literal["components", "paper"] = "components"
     """`components` counts every bar, over the window's range; `paper` counts finite bars, over
     their range."""
-    spectrum_bins: int = Field(64, ge=1, le=64)
+    spectrum_bins: int = Field(default=64, ge=1, le=64)
     """Fourier magnitudes kept, from one cycle a window upward."""
-    frame_seconds: float = Field(4.0, ge=0.1)
+    frame_seconds: float = Field(default=4.0, ge=0.1)
     """Length of the fixed frames that carry rhythm labels."""
 
     @model_validator(mode="after")
@@ -123,7 +123,7 @@ class Features(Section):
 class Training(Section):
     epochs: PositiveInt = 12
     """Passes over the drawn examples; a checkpoint follows each."""
-    batch_size: int = Field(128, ge=2)
+    batch_size: int = Field(default=128, ge=2)
     """Examples in a step."""
     optimizer: Literal["adamw", "adadelta"] = "adamw"
     """The update rule."""
@@ -131,7 +131,7 @@ class Training(Section):
     """The first epoch's step size."""
     schedule: Literal["cosine", "constant"] = "cosine"
     """How the step size falls over the epochs."""
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
     """The optimizer's weight decay."""
     fade_dropout: bool = False
     """Whether dropout falls linearly to zero over the epochs."""
@@ -151,7 +151,7 @@ class Baseline(Section):
     """Import path of a scikit-learn classifier with `predict_proba`."""
     params: dict[str, Any] = {}
     """Arguments of its constructor."""
-    inputs: list[BeatInput] = Field(["betti"], min_length=1)
+    inputs: list[BeatInput] = Field(default=["betti"], min_length=1)
     """Cached arrays that it sees, flattened and joined."""
     max_examples: PositiveInt | None = None
     """The most training beats that it is given."""
@@ -172,13 +172,13 @@ class Experiment(Section):
     """Whether the splits are folds, which test each patient once."""
     validation_share: Fraction = 0.1
     """Share of patients for validation, in a random split."""
-    test_share: float = Field(0.3, gt=0, lt=1)
+    test_share: float = Field(default=0.3, gt=0, lt=1)
     """Share of patients for the test, in a random split."""
-    seeds: list[NonNegativeInt] = Field([0], min_length=1)
+    seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
     """Training seeds; each method runs once for each seed and split."""
     balance: Literal["undersample", "weights"] = "weights"
     """Whether an epoch draws classes equally, or the loss weights them."""
-    weight_power: float = Field(1.0, ge=0, le=1)
+    weight_power: float = Field(default=1.0, ge=0, le=1)
     """With `weights`, a class weighs its share of the examples to the minus this power."""
     per_patient_class: PositiveInt = 300
     """The most beats that an epoch draws from one class of one patient."""
@@ -204,7 +204,7 @@ class Stretching(Section):
 
 
 class Scoring(Section):
-    resamples: int = Field(2000, ge=100)
+    resamples: int = Field(default=2000, ge=100)
     """Resamples of patients behind each 95% interval."""
     heart_rate_edges: tuple[PositiveFloat, PositiveFloat] = (60.0, 100.0)
     """Beats a minute that part slow, usual and fast hearts."""
@@ -244,7 +244,7 @@ class Compute(Section):
     """Whether a GPU replays the training step as a graph. Turn off for a step that branches."""
     threads: PositiveInt = 1
     """CPU threads of a training job. Scores repeat exactly for the same number."""
-    downloads: int = Field(4, ge=1, le=32)
+    downloads: int = Field(default=4, ge=1, le=32)
     """Files fetched at once from a source."""
     records_per_job: PositiveInt = 32
     """The most records in a shard of the feature stage."""

@@ -87,6 +87,9 @@ def open_recording(path: Path, leads: list[list[str]]) -> Recording:
 def read_labels(recording: Recording) -> Annotations:
     with _reading("annotations"):
         marks = wfdb.read_annotations(recording.path, annotator="atr")
+        # wfdb reads a cut file without complaint, and the beats after the cut would be lost.
+        if not Path(f"{recording.path}.atr").read_bytes().endswith(bytes(2)):
+            raise ValueError("the file is cut short")
     # An annotation file may count time at a rate of its own.
     samples = np.rint(marks.sample * recording.fs / (marks.fs or recording.fs)).astype(np.int64)
     symbols = np.array(marks.symbol, dtype=str)

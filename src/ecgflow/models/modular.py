@@ -55,8 +55,6 @@ class ModularNetwork(nn.Module):
         small_widths: The dense layers of the code's and the spectrum's channels.
         head_widths: The dense layers after the channels are joined.
         dropout: After each branch and dense layer.
-        channel_dropout: The chance that training hides a whole channel from a beat, so that the
-            network cannot lean on one patient's waveform alone. Features are never hidden.
     """
 
     axes: Tensor
@@ -76,7 +74,6 @@ class ModularNetwork(nn.Module):
         small_widths: Sequence[int] = (32, 16),
         head_widths: Sequence[int] = (128, 48),
         dropout: float = 0.2,
-        channel_dropout: float = 0.0,
     ) -> None:
         super().__init__()
         if not channels or set(channels) - set(CHANNELS):
@@ -105,7 +102,6 @@ class ModularNetwork(nn.Module):
             else:
                 self.branches[channel] = branch = ConvBranch(leads, *series[channel], dropout)
                 joined += branch.width
-        self.channel_dropout = channel_dropout
         self.head = dense([joined, *head_widths], dropout).append(
             nn.Linear(head_widths[-1], classes)
         )
@@ -125,13 +121,8 @@ class ModularNetwork(nn.Module):
 
     def forward(self, beats: Mapping[str, Tensor]) -> Tensor:
         views = self._views(beats)
-        outputs = []
-        for channel, branch in self.branches.items():
-            view = views[channel]
-            output = branch(self.scalers[channel](view) if channel in self.scalers else view)
-            if self.training and self.channel_dropout and channel != "features":
-                output = nn.functional.dropout1d(output, self.channel_dropout)
-            outputs.append(output)
+        views |= {channel: scaler(views[channel]) for channel, scaler in self.scalers.items()}
+        outputs = [branch(views[channel]) for channel, branch in self.branches.items()]
         logits: Tensor = self.head(torch.cat(outputs, 1))
         return logits
 

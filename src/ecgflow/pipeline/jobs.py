@@ -1,7 +1,6 @@
 """The plan cut into jobs: records in shards, short trainings in packs."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -12,7 +11,7 @@ from ecgflow.cache.entry import CacheEntry
 from ecgflow.keys import digest
 from ecgflow.pipeline.plan import Plan, Study
 from ecgflow.storage import is_whole, read_json
-from ecgflow.tracking.receipts import has_receipt
+from ecgflow.tracking.receipts import has_receipt, server_uri
 
 Item = TypeVar("Item")
 
@@ -59,9 +58,8 @@ class Jobs:
 
     @cached_property
     def publication(self) -> Job:
-        studies = list(self.plan.studies.values())
-        folders = [item.folder for study in studies for item in (*study.runs, study)]
-        receipt = digest(folders, os.environ.get("MLFLOW_TRACKING_URI", ""))
+        folders = [folder for study in self.plan.studies.values() for folder in study.folders]
+        receipt = digest(folders, server_uri())
         return Job("publish", receipt, folders, partial(has_receipt, receipt), self.summaries)
 
     def for_studies(self) -> list[Job]:

@@ -29,6 +29,10 @@ class Study:
     """Where its summary goes."""
 
     @property
+    def folders(self) -> list[Path]:
+        return [*(run.folder for run in self.runs), self.folder]
+
+    @property
     def entries(self) -> list[CacheEntry]:
         experiments = {run.experiment: run.entries for run in self.runs}
         return list({e.id: e for entries in experiments.values() for e in entries}.values())
@@ -78,7 +82,7 @@ class Plan:
 
     def select(self, groups: list[str]) -> list[CacheEntry]:
         """The caches that `source` and `source:set` names stand for."""
-        chosen = {}
+        chosen: dict[str, CacheEntry] = {}
         for group in groups:
             source, _, selection = group.partition(":")
             entries = self.entries(source)

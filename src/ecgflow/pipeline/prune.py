@@ -45,7 +45,7 @@ def unused_folders() -> list[Path]:
             for source in plan.sources:
                 if source in plan.study_sources or (plan.holdings[source].folder).is_dir():
                     keep.update(entry.folder for entry in plan.entries(source).values())
-            keep.update(i.folder for study in plan.studies.values() for i in (*study.runs, study))
+            keep.update(folder for study in plan.studies.values() for folder in study.folders)
         except FileNotFoundError:
             # Without the listings nothing here can be told from a current result. A cohort that
             # was never simulated, though, has no results.

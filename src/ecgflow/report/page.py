@@ -53,10 +53,11 @@ def write_results(
     )
     write("report.html", page.encode())
 
-    metrics: dict[str, Any] = {"simulated": simulated}
-    for row in (row for study in studies for row in study["headline"]):
-        name = ".".join(row[part] for part in ("study", "experiment", "method", "metric"))
-        metrics[name] = round(row["value"], 6)
+    headline = pd.DataFrame([row for study in studies for row in study["headline"]]).round(6)
+    names = headline[["study", "experiment", "method", "metric"]].agg(".".join, axis=1)
+    headline = headline[["value", "ci_low", "ci_high"]].set_axis(names.rename("score"))
+    write("headline.csv", headline.assign(simulated=simulated).to_csv().encode())
+    metrics = {"simulated": simulated} | headline["value"].to_dict()
     for name, value in (("metrics.json", metrics), ("current.json", current)):
         write_json(folder / name, value)
         written.append(folder / name)

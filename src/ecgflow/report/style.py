@@ -1,8 +1,9 @@
 """One look for every figure."""
 
 from pathlib import Path
+from typing import Any
 
-import matplotlib
+import matplotlib.style
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -10,7 +11,7 @@ COLOURS = ("#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9")
 GREY = "#8A8A8A"
 SIMULATED = "Simulated data: supports no claim"
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,
@@ -23,7 +24,7 @@ STYLE = {
 
 
 def new_figure(width: float, height: float) -> Figure:
-    matplotlib.rcParams.update(STYLE)
+    matplotlib.style.use(STYLE)
     return Figure((width, height), dpi=130, layout="constrained")
 
 

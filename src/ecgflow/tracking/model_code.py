@@ -1,6 +1,6 @@
 """A run's model in MLflow's terms. MLflow copies this file and runs it, so nothing is pickled."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from mlflow.models import set_model
@@ -22,7 +22,8 @@ class RunModel(PythonModel):
         import pandas as pd
 
         spec = self.classifier.spec
-        arrays = {name: np.asarray(model_input[name], np.float32) for name in spec.shapes}
+        given = cast("dict[str, Any]", model_input)
+        arrays = {name: np.asarray(given[name], np.float32) for name in spec.shapes}
         return pd.DataFrame(self.classifier.predict_proba(arrays), columns=spec.classes)
 
 

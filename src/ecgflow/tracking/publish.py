@@ -73,7 +73,8 @@ class _Publisher:
         return True
 
     def _publish_summary(self, folder: Path) -> bool:
-        about = read_versioned(folder / summary.ABOUT, summary.FORMAT) | {"title": "summary"}
+        about = read_versioned(folder / summary.ABOUT, summary.FORMAT)
+        about["title"] = "summary"
         run_id = self._open(folder.parents[1].name, about, about["made"], {"method": "summary"})
         if run_id is None:
             return False
@@ -120,10 +121,11 @@ class _Publisher:
 
     def _experiment(self, study: str) -> tuple[str, dict[str, Run]]:
         if study not in self._experiments:
-            experiment, existing, token = experiment_id(self.client, study), {}, None
+            experiment, token = experiment_id(self.client, study), None
+            existing: dict[str, Run] = {}
             while True:
                 page = self.client.search_runs([experiment], "", ViewType.ALL, page_token=token)
-                existing |= {run.data.tags.get(_KEY_TAG): run for run in page}
+                existing |= {run.data.tags.get(_KEY_TAG, ""): run for run in page}
                 if not (token := page.token):
                     break
             self._experiments[study] = experiment, existing
@@ -146,7 +148,7 @@ def _dataset(name: str, source: Mapping[str, Any]) -> DatasetInput:
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{name}.")

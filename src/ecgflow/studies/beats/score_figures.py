@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from ecgflow.config.schema import Scoring
 from ecgflow.report.plots import draw_confusion, interval_text
@@ -22,7 +23,7 @@ def topology_table(headline: pd.DataFrame, scoring: Scoring) -> Figure:
     axis.set_axis_off()
     axis.set_title("With and without topology: test scores, with 95% intervals over patients")
     header = ["Experiment", "Metric", *scoring.compare, "Paired difference"]
-    table = axis.table([header, *cells], cellLoc="left", edges="B", bbox=[0, 0, 1, 1])
+    table = axis.table([header, *cells], cellLoc="left", edges="B", bbox=Bbox.unit())
     for (row, _), cell in table.get_celld().items():
         cell.set_edgecolor(GREY if row else "black")
         cell.set_linewidth(0.4 if row else 1)

@@ -30,7 +30,7 @@ def filtration_figure(beats: BeatSet) -> Figure:
             points, window[0], _LEVEL, where=window[0] <= _LEVEL, color=COLOURS[0], alpha=0.25
         )
         wave.set(
-            title=f"{record}, {symbol} beat in the centre: {components} components below the line",
+            title=f"{record}, central beat {symbol}; components below the line: {components}",
             xlabel="Point of the window",
             ylabel="Level",
             ylim=(-0.03, 1.08),
@@ -44,6 +44,7 @@ def filtration_figure(beats: BeatSet) -> Figure:
         above = betti_curves(-window, -grid[::-1])[0, ::-1]
         curves.step(above, grid, color=COLOURS[1], label="at or above")
         curves.set(title="Betti curves", xlabel="Components")
+        curves.locator_params("x", integer=True)
         curves.legend(loc="upper right")
         for axis in (wave, bars, curves):
             axis.axhline(_LEVEL, color=GREY, linestyle=":", linewidth=1)

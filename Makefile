@@ -1,0 +1,29 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: demo install test test-cluster lint bench
+
+demo: install
+	.venv/bin/snakemake --cores all
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+test: install
+	.venv/bin/python -m pytest --numprocesses auto --maxprocesses 4
+
+test-cluster: install
+	tests/cluster/with-slurm .venv/bin/python -m pytest -m cluster tests/cluster
+
+lint: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: install
+	.venv/bin/python benchmarks/run.py

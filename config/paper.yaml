@@ -1,0 +1,77 @@
+# Every database, with the paper's architecture, epochs and splits: for a GPU cluster.
+# Options are described in README.md.
+data:
+  sources: {mitdb: all, svdb: all, vfdb: all, nsrdb: all, ltdb: all}
+
+features:
+  window_beats: 3
+  betti_levels: 100
+  betti_convention: paper
+
+beats:
+  experiments:
+    detection:
+      task: detection
+      records: [mitdb, svdb, nsrdb, ltdb]
+      splits: 10
+      balance: undersample
+      per_patient_class: 3000
+    typing:
+      task: typing
+      records: [mitdb, svdb, nsrdb, ltdb]
+      splits: 10
+      per_patient_class: 3000
+    ds1-ds2:
+      task: aami
+      records: [mitdb:ds1]
+      test_records: [mitdb:ds2]
+      shared_patients: [mitdb/201]  # Records 201 and 202 are one person.
+      seeds: [0, 1, 2, 3, 4]
+      weight_power: 0
+      per_patient_class: 1000
+  networks:
+    modular:
+      model: ecgflow.models.modular.ModularNetwork
+      params:
+        channels: [waveform, sublevel, superlevel, code, residual, spectrum, features]
+        <<: &layers
+          wave_layers: [[64, 32, 1], [128, 6, 1], [128, 6, 1], [128, 4, 1]]
+          wave_parts: 1
+          betti_layers: [[64, 10, 1], [128, 6, 1], [128, 6, 1], [128, 4, 1]]
+          betti_parts: 1
+          feature_widths: [56, 28, 14]
+          head_widths: [186, 62, 20]
+          dropout: 0.5
+    modular-no-tda:
+      model: ecgflow.models.modular.ModularNetwork
+      params:
+        channels: [waveform, code, residual, spectrum, features]
+        <<: *layers
+  baselines:
+    knn-euclidean:
+      model: sklearn.neighbors.KNeighborsClassifier
+      params: {n_neighbors: 5}
+      max_examples: 5000
+    knn-dtw:
+      model: ecgflow.models.dtw.DtwNeighbours
+      params: {n_neighbors: 5, band: 4, curves: 2}
+      max_examples: 5000
+    boosted-trees:
+      model: sklearn.ensemble.HistGradientBoostingClassifier
+      params: {max_iter: 300, max_depth: 6, l2_regularization: 1.0, early_stopping: false}
+  training:
+    epochs: 100
+    batch_size: 64
+    optimizer: adadelta
+    learning_rate: 1.0
+    schedule: constant
+    weight_decay: 0
+    fade_dropout: true
+    keep: best
+  autoencoder_training: {epochs: 30, learning_rate: 0.002}
+
+compute:
+  records_per_job: 16
+  runs_per_job: 2
+  memory_mb: 16000
+  minutes: 120

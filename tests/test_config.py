@@ -1,0 +1,66 @@
+import re
+import runpy
+
+import pytest
+from project import ROOT
+
+from ecgflow.config import schema
+from ecgflow.config.load import gather_overrides, load_config, preset_names
+from ecgflow.data.catalog import load_catalog
+from ecgflow.errors import EcgflowError
+from ecgflow.pipeline.plan import Plan
+
+
+def test_every_option_is_described_documented_and_used():
+    writer = runpy.run_path(str(ROOT / "config" / "write_readme.py"))
+    assert set(writer["SECTIONS"].values()) == set(schema.Section.__subclasses__())
+    assert writer["README"].read_text("utf-8").endswith(writer["tables"]())
+    files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.html"), *ROOT.glob("workflow/*/*.smk")]
+    code = "".join(file.read_text("utf-8") for file in files if file.name != "schema.py")
+    for section in writer["SECTIONS"].values():
+        for name, field in section.model_fields.items():
+            assert field.description, name
+            assert re.search(rf"[.\"]{name}\b", code), name
+
+
+@pytest.mark.parametrize("preset", preset_names())
+def test_presets_name_complete_catalog_entries(preset):
+    plan = Plan(load_config({"preset": preset}))
+    for source in load_catalog(plan.config.data).values():
+        assert source.simulated == (preset == "demo")
+        assert source.simulated or source.url.endswith(source.version)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"beats": {"training": {"epoch": 3}}}, "beats.training: .*nearest is 'epochs'"),
+        ({"Mirror": "x"}, "nearest is 'mirror'"),
+        ({"preset": "standrad"}, "nearest is 'standard'"),
+        ({"name": "../up"}, "name"),
+        ({"beats": None}, "beats"),
+        ({"features": {"rate": 100}}, "below half the rate"),
+        ({"data": {"sources": {"mitbd": "all"}}}, "nearest is 'mitdb'"),
+        ({"data": {"exclude": {"sim0001": "noisy"}}}, "unknown source"),
+        ({"data": {"sources": {"simulated": "ds3"}}}, "unknown set"),
+        ({"beats": {"experiments": {"typing": {"records": ["svdb"]}}}}, "not in data.sources"),
+    ],
+)
+def test_mistakes_are_named(overrides, message):
+    with pytest.raises(EcgflowError, match=message):
+        Plan(load_config(overrides))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_yaml_means_what_people_type(tmp_path, encoding):
+    file = tmp_path / "mine.yaml"
+    text = "data: {sources: {mitdb: [100, 04015]}}\r\nbeats: {training: {learning_rate: 1e-3}}\r\n"
+    file.write_bytes(text.encode(encoding))
+    typed = {
+        "beats": {"baselines": {"knn-dtw": {"params": {"band": "2"}}, "boosted-trees": "null"}}
+    }
+    config = load_config(gather_overrides([file], typed))
+    assert config.data.sources["mitdb"] == ["100", "04015"]
+    assert config.beats.training.learning_rate == 0.001
+    assert config.beats.baselines["knn-dtw"].params == {"n_neighbors": 5, "band": 2, "curves": 2}
+    assert "boosted-trees" not in config.beats.baselines

@@ -1,0 +1,105 @@
+import os
+import resource
+import shutil
+import signal
+import subprocess
+
+from project import ADDRESS, PUBLISHED_RUNS, jobs_in, wait_until
+
+from ecgflow.data.simulate import write_listing
+from ecgflow.storage import read_json
+
+NETWORK_DRAFT = "results/demo/runs/beats/.*-modular-*.partial"
+
+
+def assert_published_once(project):
+    runs = project.published()
+    assert [run.info.status for run in runs] == ["FINISHED"] * PUBLISHED_RUNS
+    (network,) = (run for run in runs if run.data.params["method"] == "modular")
+    curve = project.client().get_metric_history(network.info.run_id, "classifier/loss")
+    assert sorted(point.step for point in curve) == list(range(1, 13))
+    assert len(project.client().search_logged_models([network.info.experiment_id])) == 2
+
+
+def test_kill_9_at_every_stage_loses_nothing(project, publisher, reference):
+    def kill_at(pattern, ready=lambda file: True):
+        with project.started(*project.WORKFLOW) as process:
+            wait_until(
+                lambda: process.poll() is not None or any(map(ready, project.folder.glob(pattern)))
+            )
+            assert process.poll() is None
+            os.killpg(process.pid, signal.SIGKILL)
+
+    project.configure({"mirror": publisher.url})
+    publisher.faults = {"sim0000.dat": ["stall"]}
+    kill_at("data/demo/*/.sim0000.dat.partial", lambda file: file.stat().st_size)
+    kill_at("work/demo/caches/*/*/.*.partial/signal.npy")
+    assert max(start for name, start in publisher.requests if name == "sim0000.dat") > 0
+    kill_at(f"{NETWORK_DRAFT}/curves.json", lambda file: "classifier" in read_json(file))
+    (curves,) = project.folder.glob(f"{NETWORK_DRAFT}/curves.json")
+    first_epoch = read_json(curves)["classifier"][0]
+    kill_at(".mlflow.db.partial")
+    kill_at("mlruns/beats/*/artifacts/confusion.png")
+    project.run()
+
+    assert project.scores().equals(reference.scores())
+    (curves,) = project.results.glob("runs/beats/*-modular-*/curves.json")
+    assert read_json(curves)["classifier"][0] == first_epoch
+    assert_published_once(project)
+
+
+def test_two_workflows_in_one_folder_take_turns(project, reference):
+    with (
+        project.started(*project.WORKFLOW, stdout=subprocess.PIPE) as first,
+        project.started(*project.WORKFLOW, stdout=subprocess.PIPE) as second,
+    ):
+        outputs = [process.communicate(timeout=400)[0] for process in (first, second)]
+    assert [first.returncode, second.returncode] == [0, 0], outputs
+    assert sum("Waiting for another workflow" in output for output in outputs) == 1
+    assert project.scores().equals(reference.scores())
+    assert_published_once(project)
+
+
+def test_a_write_that_finds_no_room_leaves_nothing_half_done(project, reference):
+    def limit(size):
+        return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    for target, size in (("fetch", 40_000), ("features", 60_000), ("beats", 300_000)):
+        assert "File too large" in project.run(target, fails=True, preexec_fn=limit(size))
+        project.run(target)
+    assert project.scores().equals(reference.scores())
+
+
+def test_cut_and_deleted_files_are_rebuilt_without_training_again(finished):
+    cut = [
+        next(finished.folder.glob("data/demo/*/sim0001.dat")),
+        next(finished.folder.glob("work/demo/caches/*/sim0002/*/window.npy")),
+        finished.results / "scores.csv",
+    ]
+    deleted = next(finished.folder.glob("work/demo/caches/*/sim0003/*/betti.npy"))
+    whole = {file: file.read_bytes() for file in [*cut, deleted]}
+    for file in cut:
+        file.write_bytes(whole[file][:200])
+    shutil.rmtree(deleted.parent)
+    assert jobs_in(finished.run()) == {"fetch_source", "cache_records", "write_report", "publish"}
+    assert {file: file.read_bytes() for file in whole} == whole
+
+
+def test_a_malformed_record_stops_the_run_until_it_is_excluded(project, mirror, tmp_path):
+    source = shutil.copytree(mirror, tmp_path / "mirror") / ADDRESS
+    (source / "sim0004.hea").write_text("sim0004 two signals\n")
+    write_listing(source)
+    project.configure(
+        {"mirror": str(tmp_path / "mirror"), "beats": {"networks": {"modular": None}}}
+    )
+    assert "clinic/sim0004 is malformed: cannot read its header" in project.run(fails=True)
+    assert not (project.results / "scores.csv").exists()
+    project.configure({"data": {"exclude": {"clinic/sim0004": "<i>bad</i> header"}}})
+    project.run()
+    report = (project.results / "report.html").read_text("utf-8")
+    assert "<td>clinic/sim0004</td><td>&lt;i&gt;bad&lt;/i&gt; header</td>" in report
+
+
+def test_a_job_whose_plan_has_changed_writes_nothing(finished):
+    step = ("python", "-m", "ecgflow.cli.steps", "demo", "train_networks", "detection-0123456789ab")
+    assert "changed after this job was planned" in finished.call(*step, fails=True)

@@ -1,0 +1,108 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import wfdb
+from project import ADDRESS, Project, jobs_in
+from sklearn.metrics import balanced_accuracy_score
+
+from ecgflow.data.simulate import write_listing
+from ecgflow.storage import read_json
+
+CACHES = "work/demo/caches/*/*/*/contents.json"
+RUNS = "results/demo/runs/*/*/contents.json"
+
+
+def predictions(project, method):
+    newest = max(
+        project.results.glob(f"runs/beats/*-{method}-split*"), key=lambda f: f.stat().st_mtime
+    )
+    return pd.read_parquet(newest / "predictions.parquet"), read_json(newest / "result.json")
+
+
+def test_the_demo_gives_every_row_and_figure_and_says_simulated(tmp_path):
+    demo = Project(tmp_path)
+    demo.call("ecgflow", "run", "--cores", "2")
+    scores = demo.scores()
+    assert scores["simulated"].all()
+    main = scores.query("variant == 'main' and partition == 'test' and seed == 'all'")
+    values = main.set_index(["experiment", "metric", "method"])["value"].sort_index()
+    methods = {"modular", "modular-no-tda", "knn-euclidean", "knn-dtw", "boosted-trees"}
+    headline = [("detection", "balanced_accuracy"), ("typing", "balanced_accuracy")]
+    for row in [*headline, ("ds1-ds2", "f1_V")]:
+        assert set(values[row].index) == methods | {"modular-minus-modular-no-tda"}
+        assert values[row]["modular"] > 0.8
+    assert {"f1_S", "f1_F", "sensitivity_V", "predictivity_S"} <= set(main["metric"])
+    assert {"rate-slow", "rate-fast", "stretch-0.6", "warp-1.6"} <= set(scores["variant"])
+    assert len(list(demo.results.glob("figures/*.png"))) == 10
+    assert "Simulated data" in (demo.results / "report.html").read_text("utf-8")
+    assert all("(simulated)" in run.info.run_name for run in demo.published())
+
+
+def test_scores_follow_from_predictions_on_unseen_patients(reference):
+    scores = reference.scores().query("variant == 'main' and metric == 'balanced_accuracy'")
+    for method in ("modular", "knn-euclidean"):
+        rows, result = predictions(reference, method)
+        tested = rows.query("partition == 'test' and variant == 'main'")
+        assert set(tested["patient"]) == set(result["patients"]["test"])
+        assert not set(rows["patient"]) & set(result["patients"]["train"])
+        reported = scores.query("method == @method and partition == 'test' and seed == '0'")
+        expected = balanced_accuracy_score(tested["label"], tested["predicted"])
+        assert reported["value"].item() == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_second_run_has_nothing_to_do(reference):
+    assert "Nothing to be done" in reference.run()
+
+
+def test_a_changed_record_reruns_its_cache_alone_and_test_labels_move_no_prediction(
+    finished, mirror, tmp_path
+):
+    before, result = predictions(finished, "modular")
+    record = result["patients"]["test"][0].removeprefix("clinic/")
+    source = shutil.copytree(mirror, tmp_path / "mirror") / ADDRESS
+    marks = wfdb.read_annotations(source / f"{record}.atr")
+    beats = iter(
+        np.random.default_rng(0).permutation([s for s in marks.symbol if s != "+"]).tolist()
+    )
+    marks.symbol = [symbol if symbol == "+" else next(beats) for symbol in marks.symbol]
+    wfdb.write_annotations(source / f"{record}.atr", marks)
+    write_listing(source)
+    finished.configure({"mirror": str(tmp_path / "mirror")})
+
+    caches = finished.written(CACHES)
+    finished.run()
+    (new,) = finished.written(CACHES).items() - caches.items()
+    assert new[0].parent.name.startswith(record)
+    before, after = (
+        t.query("variant == 'main'") for t in (before, predictions(finished, "modular")[0])
+    )
+    assert (before["label"].to_numpy() != after["label"].to_numpy()).any()
+    np.testing.assert_array_equal(before["p_normal"], after["p_normal"])
+
+
+def test_an_old_setting_comes_back_untrained_and_prune_shows_before_it_deletes(finished):
+    scores, runs = finished.scores(), finished.written(RUNS)
+    finished.configure({"beats": {"training": {"epochs": 1}}})
+    assert jobs_in(finished.run()) == {"train_networks", "summarise", "write_report", "publish"}
+    assert not finished.scores().equals(scores)
+    ((short, _),) = finished.written(RUNS).items() - runs.items()
+    finished.configure({"beats": {"training": {"epochs": 12}}})
+    assert jobs_in(finished.run()) <= {"write_report", "publish"}
+    assert finished.scores().equals(scores)
+
+    listed = finished.call("ecgflow", "prune")
+    assert short.parent.name in listed
+    assert "2 unused folders" in listed
+    assert short.exists()
+    finished.call("ecgflow", "prune", "--yes")
+    assert finished.written(RUNS) == runs
+    assert "Nothing to be done" in finished.run()
+
+
+def test_a_config_mistake_stops_the_workflow_with_a_message(project):
+    project.configure({"features": {"windw_beats": 1}})
+    output = project.run(fails=True)
+    assert "the nearest is 'window_beats'" in output
+    assert "Traceback" not in output
