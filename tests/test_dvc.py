@@ -26,7 +26,7 @@ def checkout(tmp_path, mirror, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "tests@example.invalid")
     monkeypatch.setenv("ECGFLOW_MIRROR", str(mirror))
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "site-cache"))
-    project = Project(tmp_path / "dépôt un")
+    project = Project(tmp_path / "my project")
     for name in ("src", "workflow", "config"):
         shutil.copytree(ROOT / name, project.folder / name)
     (project.folder / ".dvc").mkdir()
@@ -40,9 +40,9 @@ def checkout(tmp_path, mirror, monkeypatch):
     return project
 
 
-def cloned(checkout):
-    checkout.call("git", "clone", ".", "../clone")
-    clone = Project(checkout.folder.with_name("clone"))
+def cloned(checkout, name):
+    checkout.call("git", "clone", ".", f"../{name}")
+    clone = Project(checkout.folder.with_name(name))
     clone.call("dvc", "pull")
     return clone
 
@@ -53,7 +53,7 @@ def test_repro_push_pull_diffs_and_experiments(checkout):
     commit(checkout)
     checkout.call("dvc", "push")
 
-    clone = cloned(checkout)
+    clone = cloned(checkout, "a clone")
     assert "up to date" in clone.call("dvc", "status")
     workflow = ("snakemake", "--cores", "2", "--config", "preset=standard")
     assert jobs_in(clone.call(*workflow, env={"ECGFLOW_MIRROR": "nowhere"})) == {"publish"}
@@ -100,5 +100,7 @@ def test_restricted_data_reaches_neither_the_remote_nor_mlflow(checkout, tmp_pat
         assert not list(checkout.folder.rglob(name))
 
     # Whoever has access fetches it again, and trains nothing.
-    output = cloned(checkout).call("snakemake", "--cores", "2", "--config", "preset=standard")
+    output = cloned(checkout, "copie privée").call(
+        "snakemake", "--cores", "2", "--config", "preset=standard"
+    )
     assert jobs_in(output) == {"fetch_source", "cache_records", "publish"}

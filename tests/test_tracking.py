@@ -78,7 +78,7 @@ def test_a_moved_project_recomputes_nothing_and_its_model_still_loads(finished):
 
 def test_sixteen_jobs_ending_at_once_on_an_empty_store(finished):
     forget_store(finished)
-    (run,) = finished.results.glob("runs/beats/*-knn-*")
+    (run,) = finished.results.glob("runs/beats/detection-knn-*")
     code = "import sys, ecgflow.tracking.publish as p; p.publish(map(p.Path, sys.argv[1:]))"
     with ExitStack() as stack:
         processes = []
@@ -114,7 +114,7 @@ def test_a_server_that_was_down_catches_up(finished, tmp_path):
 
 def test_the_ui_shows_a_run_as_it_trains_and_stops_cleanly(finished):
     forget_store(finished)
-    (run,) = finished.results.glob("runs/beats/*-modular-*")
+    (run,) = finished.results.glob("runs/beats/detection-modular-*")
     draft, curves = run.rename(draft_of(run)), read_json(draft_of(run) / "curves.json")
     write_json(draft / "curves.json", {"classifier": curves["classifier"][:3]})
     url = f"http://127.0.0.1:{(port := free_port())}"

@@ -16,7 +16,8 @@ RUNS = "results/demo/runs/*/*/contents.json"
 
 def predictions(project, method):
     newest = max(
-        project.results.glob(f"runs/beats/*-{method}-split*"), key=lambda f: f.stat().st_mtime
+        project.results.glob(f"runs/beats/detection-{method}-split*"),
+        key=lambda f: f.stat().st_mtime,
     )
     return pd.read_parquet(newest / "predictions.parquet"), read_json(newest / "result.json")
 
@@ -63,10 +64,8 @@ def test_a_changed_record_reruns_its_cache_alone_and_test_labels_move_no_predict
     record = result["patients"]["test"][0].removeprefix("clinic/")
     source = shutil.copytree(mirror, tmp_path / "mirror") / ADDRESS
     marks = wfdb.read_annotations(source / f"{record}.atr")
-    beats = iter(
-        np.random.default_rng(0).permutation([s for s in marks.symbol if s != "+"]).tolist()
-    )
-    marks.symbol = [symbol if symbol == "+" else next(beats) for symbol in marks.symbol]
+    rng = np.random.default_rng(0)
+    marks.symbol = [old if old == "+" else "NV"[rng.integers(2)] for old in marks.symbol]
     wfdb.write_annotations(source / f"{record}.atr", marks)
     write_listing(source)
     finished.configure({"mirror": str(tmp_path / "mirror")})

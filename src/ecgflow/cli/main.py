@@ -20,7 +20,7 @@ app = typer.Typer(
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def run(context: typer.Context) -> None:
+def run() -> None:
     """Run the workflow in this folder; takes Snakemake's arguments.
 
     For example: ecgflow run --cores all beats --config preset=standard
@@ -30,7 +30,8 @@ def run(context: typer.Context) -> None:
     snakefile = str(workflow_home() / "Snakefile")
     # A later --cores wins.
     command = [sys.executable, "-m", "snakemake", "--cores", "all", "--snakefile", snakefile]
-    os.execv(sys.executable, [*command, *context.args])
+    # Taken as typed: typer would drop the `--` that parts options from targets.
+    os.execv(sys.executable, [*command, *sys.argv[2:]])
 
 
 @app.command()

@@ -72,3 +72,4 @@ def delete(folders: list[Path]) -> None:
             raise EcgflowError("A workflow is running here; prune once it has ended.") from None
     for folder in folders:
         shutil.rmtree(folder)
+        Path(lock(folder).lock_file).unlink(missing_ok=True)

@@ -6,9 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from urllib.parse import quote
 
-import mlflow
 from mlflow import MlflowClient
 
 from ecgflow.storage import commit, draft_of, lock
@@ -24,7 +22,8 @@ _PATH_COLUMNS = {
 
 
 def local_uri(database: Path = DATABASE) -> str:
-    return f"sqlite:///{quote(str(database.absolute()))}"
+    # Relative, so that no character of the project's path needs escaping.
+    return f"sqlite:///{database}"
 
 
 @contextmanager
@@ -63,7 +62,7 @@ def _create() -> None:
     for leftover in Path().glob(f"{draft.name}*"):
         leftover.unlink()
     shutil.rmtree(RECEIPTS, ignore_errors=True)
-    mlflow.MlflowClient(local_uri(draft)).search_experiments()
+    MlflowClient(local_uri(draft)).search_experiments()
     commit(draft, DATABASE)
 
 
