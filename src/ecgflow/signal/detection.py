@@ -1,12 +1,27 @@
-"""Find the beats in a recording."""
+"""Find the beats in a recording, and the stretches that cannot be read.
 
+Each lead's QRS energy is measured against its local level (`energy`), the leads are pooled by
+their local quality (`candidates`), the best series of peaks is chosen (`choice`), placed
+(`peaks`) and judged (`quality`). Nothing depends on a lead's sign or units.
+"""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import find_peaks
 
-from ecgflow.signal.conditioning import Conditioned
-from ecgflow.signal.energy import STEP, measure_lead
+from ecgflow.signal.candidates import find_candidates
+from ecgflow.signal.choice import REFRACTORY_SECONDS, choose_beats
+from ecgflow.signal.conditioning import RATE, Conditioned
+from ecgflow.signal.energy import measure_lead
+from ecgflow.signal.filters import CHUNK_SECONDS
+from ecgflow.signal.peaks import main_peaks
+from ecgflow.signal.quality import judge
+from ecgflow.signal.sliding import runs
+
+_MARGIN = 30 * RATE
+_SAME_BEAT = REFRACTORY_SECONDS * RATE / 2
 
 
 @dataclass(frozen=True)
@@ -20,12 +35,57 @@ class FoundBeats:
     is_ecg: bool
 
 
+@dataclass(frozen=True)
+class _Chunk:
+    positions: np.ndarray
+    stretches: list[tuple[int, int, str]]
+    is_ecg: bool
+
+
 def find_beats(signal: Conditioned, threads: int = 1) -> FoundBeats:
-    leads = [measure_lead(*pair) for pair in zip(signal.samples.T, signal.missing.T, strict=True)]
-    step = np.arange(len(signal.samples)) // STEP
-    height = sum(lead.envelope * (lead.trust / lead.level)[step] for lead in leads)
-    height = height / sum(lead.trust for lead in leads)[step]
-    peaks = find_peaks(height, height=0.35, distance=30)[0]
-    edges = np.flatnonzero(np.diff(signal.missing.all(axis=1), prepend=False, append=False))
-    gaps = edges.reshape(-1, 2) / signal.rate
-    return FoundBeats(peaks.astype(float), gaps, ("missing",) * len(gaps), True)
+    """Beats may lie in noisy stretches, but never in missing ones."""
+    length = len(signal.samples)
+    # Chunks are equally long, since a short last one would have little to judge by.
+    count = max(1, math.ceil(length / (CHUNK_SECONDS * RATE)))
+    size = max(1, math.ceil(length / count / RATE)) * RATE
+    with ThreadPoolExecutor(threads) as pool:
+        starts = range(0, length, size)
+        chunks = list(pool.map(lambda at: _search(signal, at, min(at + size, length)), starts))
+
+    positions = np.sort(np.concatenate([np.zeros(0), *(chunk.positions for chunk in chunks)]))
+    positions = positions[np.diff(positions, prepend=-np.inf) > _SAME_BEAT]
+    merged: list[tuple[int, int, str]] = []
+    for start, stop, reason in sorted(found for chunk in chunks for found in chunk.stretches):
+        if merged and merged[-1][1:] == (start, reason):
+            start = merged.pop()[0]
+        merged.append((start, stop, reason))
+    return FoundBeats(
+        positions=positions,
+        unreadable=np.array([found[:2] for found in merged]).reshape(-1, 2) / signal.rate,
+        reasons=tuple(reason for _, _, reason in merged),
+        is_ecg=any(chunk.is_ecg for chunk in chunks),
+    )
+
+
+def _search(signal: Conditioned, start: int, stop: int) -> _Chunk:
+    first = max(0, start - _MARGIN)
+    samples = signal.samples[first : stop + _MARGIN].T.copy()
+    missing = signal.missing[first : stop + _MARGIN].T.copy()
+    gone = missing.all(axis=0)
+    positions, noisy, is_ecg = np.zeros(0), ~gone, False
+    if leads := [lead for lead in map(measure_lead, samples, missing) if lead]:
+        candidates = find_candidates(leads)
+        chosen, alike = choose_beats(candidates)
+        quality = judge(leads, candidates, chosen, alike)
+        noisy, is_ecg = np.repeat(quality.noisy, RATE)[: len(gone)] & ~gone, quality.is_ecg
+        if is_ecg and len(chosen):
+            peaks = main_peaks(leads, candidates.at[chosen], candidates.weights[chosen])
+            positions = first + peaks[~(gone[peaks.astype(int)] | gone[np.ceil(peaks).astype(int)])]
+    # Both chunks keep a beat on their seam, where they may differ by a fraction of a sample.
+    own = (positions > start - _SAME_BEAT / 2) & (positions < stop + _SAME_BEAT / 2)
+    stretches = [
+        (begin, end, reason)
+        for reason, marks in (("missing", gone), ("noise", noisy))
+        for begin, end in (start + runs(marks[start - first : stop - first])).tolist()
+    ]
+    return _Chunk(positions[own], stretches, is_ecg)

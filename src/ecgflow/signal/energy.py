@@ -3,23 +3,31 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
-from scipy.signal import firwin
+from scipy.signal import find_peaks
 
 from ecgflow.signal.conditioning import RATE
+from ecgflow.signal.sliding import (
+    around,
+    band_kernel,
+    block_maxima,
+    convolve,
+    running_maximum,
+    running_quantile,
+)
 
 STEP = 8
 """Samples between two values of a level."""
-STEPS_A_SECOND = RATE // STEP
-TINY = 1e-7
-"""A share of the lead's largest value that is only rounding."""
+_SECOND = RATE // STEP
+_ROUNDING = 1e-6
 
 # Above most of the T wave and of electrode motion, and below most muscle noise.
-_QRS_BAND = firwin(33, (7, 25), pass_zero=False, fs=RATE)
-_QRS_BAND -= _QRS_BAND.mean()
-_QRS_SPAN = np.hanning(17) / np.hanning(17).sum()
+_QRS_BAND = band_kernel(7, 24)
+_QRS_SPAN = np.hanning(21).astype(np.float32) / 10
 _CLEAR_CONTRAST = 5.0
-_SHARP = 0.6
+_SHARP = 0.95
+"""The steepest slope over the envelope: a narrow QRS lies above this, and a P wave below."""
+_CLEAN_ENOUGH = 15
+"""Past this ratio of beats to floor, a cleaner lead is no better."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +35,10 @@ class Lead:
     wave: np.ndarray
     """The samples, scaled so that the largest is 1."""
     missing: np.ndarray
-    band: np.ndarray
-    """The wave in the QRS band."""
     envelope: np.ndarray
-    """The band's root mean square over the length of a QRS."""
+    """The root mean square of the QRS band over the length of a QRS."""
+    usual: float
+    """The envelope's height at the lead's typical clear beat."""
     level: np.ndarray
     """At each step, the envelope's height at a typical beat nearby."""
     floor: np.ndarray
@@ -39,42 +47,60 @@ class Lead:
     """At each step, the lead's weight against another."""
 
 
-def measure_lead(samples: np.ndarray, missing: np.ndarray) -> Lead:
-    wave = samples / (np.abs(samples).max() or np.float32(1))
+def measure_lead(samples: np.ndarray, missing: np.ndarray) -> Lead | None:
+    """Returns None for a lead with nothing in it."""
+    present = ~block_maxima(missing, STEP)
+    if not present.any() or not samples.any():
+        return None
+    wave = samples / np.abs(samples).max()
     band = convolve(wave, _QRS_BAND)
     envelope = np.sqrt(convolve(band**2, _QRS_SPAN))
-    envelope[missing] = 0
+
     # Levels skip what is missing, so a gap does not drag them down.
-    present = ~missing[::STEP]
-    level, floor, trust = np.ones((3, len(present)), np.float32)
-    if present.any():
-        heights = step_maxima(envelope)[present] + TINY
-        # Two seconds hold a beat at any rate down to 30 a minute.
-        peak = running(ndimage.maximum_filter1d(heights, 2 * STEPS_A_SECOND + 1), 9, 0.5)
-        between = running(heights, 2, 0.3)
-        slopes = step_maxima(np.abs(np.diff(band, append=band[-1])))[present]
-        sharpness = running(ndimage.maximum_filter1d(slopes, 2 * STEPS_A_SECOND + 1), 9, 0.5) / peak
-        clear = (peak > _CLEAR_CONTRAST * running(between, 9, 0.5)) & (sharpness > _SHARP)
-        # Small peaks lower the level only if they look like beats; in a pause they do not.
-        usual = np.median(peak[clear] if clear.any() else peak)
-        expected = np.maximum(peak, np.where(clear, 0.03, 0.6) * usual)
-        level[:], floor[:] = np.median(expected), np.median(between)
-        level[present], floor[present] = expected, between
-        trust[present] = np.minimum(peak / running(heights, 2, 0.5), 30) ** 2
-    trust[~present] = TINY
-    return Lead(wave, missing, band, envelope, level, floor, trust)
+    heights = block_maxima(envelope, STEP)[present] + _ROUNDING
+    slopes = block_maxima(np.abs(np.diff(band, append=band[-1])), STEP)[present]
+    # Two seconds hold a beat at any rate down to 30 a minute.
+    tallest, steepest = (running_maximum(values, 2 * _SECOND) for values in (heights, slopes))
+    peak, slope = (running_quantile(values, 9 * _SECOND, 0.5) for values in (tallest, steepest))
+    floor = running_quantile(heights, 3 * _SECOND // 2, 0.4)
+    clear_height = _CLEAR_CONTRAST * running_quantile(heights, 9 * _SECOND, 0.25)
+    usual = _usual_height(tallest, tallest > clear_height, steepest > _SHARP * tallest)
+    # The level follows an ECG that shrinks, but not the noise and P waves of a pause.
+    shrunk = (peak > clear_height) & (slope > _SHARP * peak)
+    level = np.maximum(peak, np.where(shrunk, 0.02, 0.6) * usual).astype(np.float32)
+    # A lead that has gone quiet is no better than a noisy one.
+    trust = (np.minimum(tallest, peak) / (floor + level / _CLEAN_ENOUGH)) ** 2
+
+    following = np.minimum(np.cumsum(present) - present, len(heights) - 1)
+    level, floor, trust = level[following], floor[following], trust[following]
+    trust *= 0.001 + _spike_share(wave, envelope, level)
+    return Lead(wave, missing, envelope, usual, level, floor, trust)
 
 
-def convolve(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    """Apply a symmetric kernel without delay; the end values continue."""
-    return np.asarray(ndimage.correlate1d(values, kernel, mode="nearest"))
+def are_spikes(wave: np.ndarray, envelope: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """Whether each deflection is quick, unlike a pulse wave, and comes back, unlike a step."""
+    reach = RATE // 5
+    windows = around(wave, at, reach)
+    swing = np.ptp(windows, axis=1)
+    flank = reach // 2
+    step = np.abs(windows[:, :flank] - windows[:, : -flank - 1 : -1]).mean(axis=1)
+    return np.asarray((envelope[at] > 0.05 * swing) & (step < 0.55 * swing))
 
 
-def step_maxima(values: np.ndarray) -> np.ndarray:
-    return np.maximum.reduceat(values, np.arange(0, len(values), STEP))
+def _usual_height(tallest: np.ndarray, clear: np.ndarray, sharp: np.ndarray) -> float:
+    # In a fast, wide rhythm nothing stands clear, and a few artefacts must not set the height.
+    if clear.mean() < 0.05:
+        return float(np.median(tallest))
+    narrow = clear & sharp
+    return float(np.median(tallest[narrow if narrow.sum() > clear.sum() / 4 else clear]))
 
 
-def running(values: np.ndarray, seconds: float, quantile: float) -> np.ndarray:
-    """A running quantile of values that lie one step apart."""
-    size = min(round(seconds * STEPS_A_SECOND), len(values) - 1) | 1
-    return np.asarray(ndimage.rank_filter(values, int(quantile * size), size, mode="reflect"))
+def _spike_share(wave: np.ndarray, envelope: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """At each step, 1 if the tall peaks nearby could be beats, and 0 if they are something else."""
+    steps = find_peaks(block_maxima(envelope, STEP) / level, height=0.6, distance=4)[0]
+    if not len(steps):
+        return np.ones(len(level), np.float32)
+    middles = np.minimum(steps * STEP + STEP // 2, len(wave) - 1)
+    at = middles + around(envelope, middles, STEP // 2).argmax(axis=1) - STEP // 2
+    spikes = are_spikes(wave, envelope, np.clip(at, 0, len(wave) - 1)).astype(np.float32)
+    return np.asarray(np.interp(np.arange(len(level)), steps, running_quantile(spikes, 15, 0.7)))

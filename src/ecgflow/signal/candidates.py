@@ -1,0 +1,101 @@
+"""Peaks of QRS energy that may be beats, with what the leads together say about each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from scipy.signal import find_peaks
+
+from ecgflow.signal.energy import STEP, Lead
+from ecgflow.signal.sliding import around, band_kernel, convolve
+
+_LOWEST = 0.1
+_SHAPE_BAND = band_kernel(4, 30)
+_HALF_SHAPE = 14
+_SLACK = 3
+"""Samples by which two shapes may be shifted to fit."""
+_NEIGHBOURS = 12
+ALIKE = 0.9
+"""The likeness of two beats of one kind."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    at: np.ndarray
+    height: np.ndarray
+    """The envelope as a share of a typical beat's nearby."""
+    floor: np.ndarray
+    """The envelope between beats, on the same scale."""
+    sharpness: np.ndarray
+    """The size of the second derivative, which is small in even a tall T wave."""
+    weights: np.ndarray
+    """Candidates by leads; each row sums to 1."""
+    shapes: np.ndarray
+    """Candidates by leads by samples, in units of the lead's level."""
+
+
+def find_candidates(leads: list[Lead]) -> Candidates:
+    def each_sample(steps: np.ndarray) -> np.ndarray:
+        return np.repeat(steps, STEP)[: len(leads[0].wave)]
+
+    trusts = np.stack([each_sample(lead.trust) * ~lead.missing for lead in leads])
+    shares = trusts / np.maximum(trusts.sum(axis=0), 1e-30)
+    heights = np.stack([lead.envelope / each_sample(lead.level) for lead in leads])
+    energy = (shares * heights**2).sum(axis=0)
+    # The padding lets a beat at the very edge count as a peak.
+    at = find_peaks(np.pad(energy, 1), height=_LOWEST**2, distance=STEP)[0] - 1
+
+    weights = shares[:, at].T.copy()
+    levels = np.stack([lead.level[at // STEP] for lead in leads], axis=1)
+    floors = np.stack([lead.floor[at // STEP] for lead in leads], axis=1)
+    reach = _HALF_SHAPE + _SLACK
+    shapes = np.stack([around(convolve(lead.wave, _SHAPE_BAND), at, reach) for lead in leads], 1)
+    shapes /= levels[:, :, None]
+    bends = np.diff(shapes[:, :, reach // 2 : -(reach // 2)], 2)
+    return Candidates(
+        at=at,
+        height=np.sqrt(energy[at]),
+        floor=np.sqrt((weights * (floors / levels) ** 2).sum(axis=1)),
+        sharpness=np.sqrt(np.einsum("ij,ijk,ijk->i", weights, bends, bends)) + 1e-9,
+        weights=weights,
+        shapes=shapes,
+    )
+
+
+def likeness(candidates: Candidates, beats: np.ndarray) -> np.ndarray:
+    """How well each candidate matches two other beats nearby in shape and size, up to `ALIKE`."""
+    following = np.searchsorted(beats, np.arange(len(candidates.at)))
+    return _likeness(candidates.shapes, candidates.weights, beats, following)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _likeness(
+    shapes: np.ndarray, weights: np.ndarray, beats: np.ndarray, following: np.ndarray
+) -> np.ndarray:
+    result = np.zeros(len(shapes))
+    for own in range(len(shapes)):
+        best = second = 0.0
+        for turn in range(2 * _NEIGHBOURS):
+            # Nearest first, on alternate sides, since the search ends at two good matches.
+            index = following[own] + (turn // 2 if turn % 2 else -1 - turn // 2)
+            if index < 0 or index >= len(beats) or beats[index] == own:
+                continue
+            match = 0.0
+            for shift in range(2 * _SLACK + 1):
+                shared, total = 0.0, 1e-12
+                for lead in range(shapes.shape[1]):
+                    product = power = np.float32(0)
+                    for sample in range(2 * _HALF_SHAPE):
+                        mine = shapes[own, lead, shift + sample]
+                        theirs = shapes[beats[index], lead, _SLACK + sample]
+                        product += mine * theirs
+                        power += mine * mine + theirs * theirs
+                    shared += weights[own, lead] * product
+                    total += weights[own, lead] * power
+                match = max(match, 2 * shared / total)
+            second = max(second, min(best, match))
+            best = max(best, match)
+            if second > ALIKE:
+                break
+        result[own] = min(second, ALIKE)
+    return result
