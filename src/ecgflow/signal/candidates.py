@@ -10,6 +10,7 @@ from ecgflow.signal.energy import STEP, Lead
 from ecgflow.signal.sliding import around, band_kernel, convolve
 
 _LOWEST = 0.1
+_LEAST_TRUST = 0.03
 _SHAPE_BAND = band_kernel(4, 30)
 _HALF_SHAPE = 14
 _SLACK = 3
@@ -39,6 +40,8 @@ def find_candidates(leads: list[Lead]) -> Candidates:
         return np.repeat(steps, STEP)[: len(leads[0].wave)]
 
     trusts = np.stack([each_sample(lead.trust) * ~lead.missing for lead in leads])
+    # A far worse lead is left out, since a large enough artefact would outweigh any small share.
+    trusts *= trusts > _LEAST_TRUST * trusts.max(axis=0)
     shares = trusts / np.maximum(trusts.sum(axis=0), 1e-30)
     heights = np.stack([lead.envelope / each_sample(lead.level) for lead in leads])
     energy = (shares * heights**2).sum(axis=0)

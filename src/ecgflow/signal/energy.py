@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import grey_closing, maximum_filter1d
 from scipy.signal import find_peaks
 
 from ecgflow.signal.conditioning import RATE
@@ -11,7 +12,6 @@ from ecgflow.signal.sliding import (
     band_kernel,
     block_maxima,
     convolve,
-    running_maximum,
     running_quantile,
 )
 
@@ -60,8 +60,8 @@ def measure_lead(samples: np.ndarray, missing: np.ndarray) -> Lead | None:
     heights = block_maxima(envelope, STEP)[present] + _ROUNDING
     slopes = block_maxima(np.abs(np.diff(band, append=band[-1])), STEP)[present]
     # Two seconds hold a beat at any rate down to 30 a minute.
-    tallest, steepest = (running_maximum(values, 2 * _SECOND) for values in (heights, slopes))
-    peak, slope = (running_quantile(values, 9 * _SECOND, 0.5) for values in (tallest, steepest))
+    tallest, steepest = (maximum_filter1d(x, 2 * _SECOND + 1) for x in (heights, slopes))
+    peak, slope = _typical_peak(heights), _typical_peak(slopes)
     floor = running_quantile(heights, 3 * _SECOND // 2, 0.4)
     clear_height = _CLEAR_CONTRAST * running_quantile(heights, 9 * _SECOND, 0.25)
     usual = _usual_height(tallest, tallest > clear_height, steepest > _SHARP * tallest)
@@ -82,17 +82,24 @@ def are_spikes(wave: np.ndarray, envelope: np.ndarray, at: np.ndarray) -> np.nda
     reach = RATE // 5
     windows = around(wave, at, reach)
     swing = np.ptp(windows, axis=1)
-    flank = reach // 2
+    flank = 2 * reach // 3
     step = np.abs(windows[:, :flank] - windows[:, : -flank - 1 : -1]).mean(axis=1)
-    return np.asarray((envelope[at] > 0.05 * swing) & (step < 0.55 * swing))
+    # A blunt upstroke that stays up is a pressure wave, so blunter ones must come further back.
+    allowed_step = np.minimum(0.58 * swing, 4.8 * envelope[at])
+    return np.asarray((envelope[at] > 0.065 * swing) & (step < allowed_step))
+
+
+def _typical_peak(values: np.ndarray) -> np.ndarray:
+    # Closing fills the dips between beats, and leaves a sudden change of size where it is.
+    return running_quantile(grey_closing(values, 3 * _SECOND + 1), 9 * _SECOND, 0.5)
 
 
 def _usual_height(tallest: np.ndarray, clear: np.ndarray, sharp: np.ndarray) -> float:
     # In a fast, wide rhythm nothing stands clear, and a few artefacts must not set the height.
-    if clear.mean() < 0.05:
+    if clear.mean() < 0.03:
         return float(np.median(tallest))
     narrow = clear & sharp
-    return float(np.median(tallest[narrow if narrow.sum() > clear.sum() / 4 else clear]))
+    return float(np.median(tallest[narrow if narrow.sum() > clear.sum() / 10 else clear]))
 
 
 def _spike_share(wave: np.ndarray, envelope: np.ndarray, level: np.ndarray) -> np.ndarray:

@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.fft import rfft
+from scipy.ndimage import uniform_filter1d
 
 from ecgflow.signal.candidates import ALIKE, Candidates
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.energy import STEP, Lead, are_spikes
-from ecgflow.signal.sliding import around, band_kernel, blocks, convolve, running_quantile, runs
+from ecgflow.signal.sliding import around, blocks, running_quantile, runs
 
 _DOUBT_SECONDS = 5
 """Only a stretch this long without a convincing beat can be noise."""
 _LONGEST_PAUSE_SECONDS = 120
 """A longer silence is taken for a loose electrode."""
-_VENTRICULAR_BAND = band_kernel(2.2, 10, 129)
+# Ventricular flutter and fibrillation have no distinct beats, but one ruling frequency, in Hz.
+# It must be faster than a pulse wave's to show on its own that a signal is an ECG.
+_SLOWEST_WAVES, _FASTEST_PULSE, _FASTEST_WAVES = 1.6, 2.8, 8.0
 
 
 @dataclass(frozen=True)
@@ -29,45 +33,68 @@ def judge(
     """Judge a stretch of up to an hour by the beats chosen in it."""
     absent = np.stack([blocks(lead.missing, RATE).mean(axis=1) > 0.5 for lead in leads])
     present = ~absent.all(axis=0)
-    convincing = _convincing(leads, candidates, chosen, alike)
+    tones = np.stack([_tone(lead) for lead in leads])
+    convincing = _convincing(leads, tones, candidates, chosen, alike)
     doubtful = present.copy()
     doubtful[candidates.at[chosen[convincing]] // RATE] = False
     doubtful = _lasting(doubtful, _DOUBT_SECONDS)
-    has_beats = convincing.sum() >= min(10, max(1, len(chosen) / 2))
-    if not doubtful.any():
-        return Quality(bool(has_beats), doubtful)
+    has_beats = bool(convincing.sum() >= min(10, max(1, len(chosen) / 2)))
+    if has_beats and not doubtful.any():
+        return Quality(True, doubtful)
 
-    fibrillating = _mostly((np.stack([_fibrillating(lead) for lead in leads]) & ~absent).any(0))
-    if not has_beats and fibrillating[present].mean() < 0.5:
+    hertz = np.stack([_ruling_hertz(lead, doubtful if has_beats else present) for lead in leads])
+    hertz[absent | (hertz > _FASTEST_WAVES)] = 0
+    fibrillating = ((hertz > _FASTEST_PULSE) & ~tones).any(axis=0)
+    if not has_beats and fibrillating[present].mean() < 0.6:
         return Quality(False, present)
+    doubtful &= ~_mostly((hertz > _SLOWEST_WAVES).any(axis=0))
     loud = _mostly((np.stack([_loud(lead, present & ~doubtful) for lead in leads]) | absent).all(0))
-    doubtful &= ~fibrillating
     return Quality(True, doubtful & loud | _lasting(doubtful, _LONGEST_PAUSE_SECONDS))
 
 
 def _convincing(
-    leads: list[Lead], candidates: Candidates, chosen: np.ndarray, alike: np.ndarray
+    leads: list[Lead],
+    tones: np.ndarray,
+    candidates: Candidates,
+    chosen: np.ndarray,
+    alike: np.ndarray,
 ) -> np.ndarray:
     """Spikes that stand well clear of the floor or repeat in shape, among others that do."""
     if not len(chosen):
         return np.zeros(0, bool)
-    spikes = np.stack([are_spikes(x.wave, x.envelope, candidates.at[chosen]) for x in leads], 1)
+    at = candidates.at[chosen]
+    spikes = np.stack([are_spikes(lead.wave, lead.envelope, at) for lead in leads])
+    support = ((spikes & ~tones[:, at // RATE]).T * candidates.weights[chosen]).sum(axis=1)
+    # A filter rings at the ends of any signal.
+    support[(at < STEP) | (at >= len(leads[0].wave) - STEP)] = 0
     contrast = candidates.height[chosen] / candidates.floor[chosen]
-    # The better a shape repeats, the less it has to stand out. A steady tone does not at all.
-    needed = np.interp(alike, [0.75, ALIKE], [4.0, 1.3])
-    good = (contrast > needed) & ((spikes * candidates.weights[chosen]).sum(axis=1) > 0.3)
-    return np.asarray(good & _mostly(good, 7))
+    # The better a shape repeats, the less it has to stand out.
+    good = (contrast > np.interp(alike, [0.75, ALIKE], [4.0, 1.5])) & (support > 0.3)
+    # In a fast rhythm nothing stands out, but noise does not keep time.
+    intervals = np.diff(at, prepend=at[0])
+    steady = np.abs(np.diff(intervals, append=0)) < 0.1 * intervals
+    fast = steady & (alike >= ALIKE) & (intervals < RATE / 2) & (support > 0.3)
+    return np.asarray(good & _mostly(good, 9) | _lasting(fast, 6))
 
 
-def _fibrillating(lead: Lead) -> np.ndarray:
-    """Seconds of ventricular flutter or fibrillation: waves of 2 to 10 Hz, but no steady tone."""
-    power = blocks(lead.wave**2, RATE).mean(axis=1)
-    band = convolve(lead.wave, _VENTRICULAR_BAND)
-    band_power = blocks(band**2, RATE).mean(axis=1)
-    # Three seconds of a tone have the same size, even in the wave's band.
-    swings = around(np.ptp(blocks(band, RATE), axis=1), np.arange(len(power)), 2)
-    steady = np.ptp(swings, axis=1) < 0.08 * swings.max(axis=1)
-    return np.asarray((band_power > 0.6 * power) & ~steady)
+def _tone(lead: Lead) -> np.ndarray:
+    """Seconds of a generator's wave: steady in size, as much up as down, and without peaks."""
+    seconds = blocks(lead.wave, RATE)
+    swing, squares = np.ptp(seconds, axis=1), seconds**2
+    size = np.sqrt(squares.mean(axis=1))
+    even = (np.abs((squares * seconds).mean(axis=1)) < 0.25 * size**3) & (swing < 4.2 * size)
+    return _mostly(even & (np.abs(np.diff(swing, prepend=swing[0])) < 0.06 * swing))
+
+
+def _ruling_hertz(lead: Lead, wanted: np.ndarray) -> np.ndarray:
+    """For each wanted second, the frequency that holds most of the power around it, or else 0."""
+    middles = np.minimum(np.flatnonzero(wanted) * RATE + RATE // 2, len(lead.wave) - 1)
+    power = np.abs(rfft(around(lead.wave, middles, 2 * RATE)[:, 1:])) ** 2
+    # Five bins of a quarter of a hertz.
+    near = uniform_filter1d(power, 5, mode="constant") * 5
+    hertz = np.zeros(len(wanted))
+    hertz[wanted] = np.where(near.max(axis=1) > 0.55 * power.sum(axis=1), near.argmax(1) / 4, 0)
+    return hertz
 
 
 def _loud(lead: Lead, readable: np.ndarray) -> np.ndarray:

@@ -33,10 +33,6 @@ def block_maxima(values: np.ndarray, size: int) -> np.ndarray:
     return np.asarray(blocks(values, size).T.copy().max(axis=0))
 
 
-def running_maximum(values: np.ndarray, count: int) -> np.ndarray:
-    return np.asarray(ndimage.maximum_filter1d(values, count | 1))
-
-
 def running_quantile(values: np.ndarray, count: int, quantile: float) -> np.ndarray:
     size = min(count, len(values) - 1) | 1
     return np.asarray(ndimage.rank_filter(values, int(quantile * size), size, mode="reflect"))
