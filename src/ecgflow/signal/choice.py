@@ -5,6 +5,7 @@ Evidence and costs share one scale, the logarithm of a peak's height over the th
 
 import numpy as np
 from numba import njit
+from scipy.ndimage import maximum_filter1d
 
 from ecgflow.signal.candidates import Candidates, likeness
 from ecgflow.signal.conditioning import RATE
@@ -20,7 +21,9 @@ _HOPELESS = -1.2
 # is capped, so that no pause is long enough to make a beat out of nothing.
 _TOLERANCE, _EARLY_COST, _LATE_COST, _MOST_LATENESS = 0.2, 0.6, 1.0, 0.8
 # A peak that is much blunter than a beat just before it is likely that beat's T wave.
-_T_WAVE_COST, _T_WAVE_BLUNTNESS, _T_WAVE_LIKELY, _T_WAVE_OVER = 1.5, 0.5, 0.3, 0.45
+_T_WAVE_BLUNTNESS, _T_WAVE_LIKELY, _T_WAVE_OVER = 0.5, 0.3, 0.45
+_T_WAVE_COSTS = (0.3, 1.5)
+"""For a peak that follows this beat alone, as an early wide beat does, and one that follows all."""
 
 
 def choose_beats(candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
@@ -28,23 +31,37 @@ def choose_beats(candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
     times = candidates.at / RATE
     sharpness = np.log(candidates.sharpness, dtype=float)
 
-    def best(evidence: np.ndarray, usual: np.ndarray, rhythm_weight: float) -> np.ndarray:
+    def best(
+        evidence: np.ndarray, t_wave_cost: np.ndarray, usual: np.ndarray, rhythm_weight: float
+    ) -> np.ndarray:
         kept = np.flatnonzero(evidence > _HOPELESS)
-        return kept[
-            _best_series(times[kept], evidence[kept], sharpness[kept], usual[kept], rhythm_weight)
-        ]
+        columns = (values[kept] for values in (times, evidence, sharpness, t_wave_cost, usual))
+        return kept[_best_series(*columns, rhythm_weight)]
 
     threshold = np.hypot(_THRESHOLD, _FLOOR_WEIGHT * candidates.floor).clip(max=_HIGHEST_THRESHOLD)
     evidence = np.log(candidates.height / threshold, dtype=float)
     # The first pass knows no rhythm and no shapes. It supplies both to the second.
-    chosen = best(evidence, np.ones(len(times)), 0.0)
+    chosen = best(evidence, np.full(len(times), _T_WAVE_COSTS[1]), np.ones(len(times)), 0.0)
     alike = likeness(candidates, chosen)
     if len(chosen) > 3:
         intervals = running_quantile(np.diff(times[chosen]), 9, 0.5)
         usual = np.interp(times, times[chosen[1:]] - np.diff(times[chosen]) / 2, intervals)
         evidence += _LIKENESS_WEIGHT * (alike.clip(min=_CHANCE_LIKENESS / 2) - _CHANCE_LIKENESS)
-        chosen = best(evidence, usual.clip(max=2), 1.0)
+        t_wave_cost = np.interp(_recurrence(candidates, chosen), (0.3, 0.7), _T_WAVE_COSTS)
+        chosen = best(evidence, t_wave_cost, usual.clip(max=2), 1.0)
     return chosen, alike[chosen]
+
+
+def _recurrence(candidates: Candidates, beats: np.ndarray) -> np.ndarray:
+    """How tall a peak follows other beats nearby at each candidate's delay, relative to its own."""
+    at, starts = candidates.at, candidates.at[beats]
+    heights = np.zeros(at[-1] + 2, np.float32)
+    heights[at] = candidates.height
+    heights = maximum_filter1d(heights, RATE // 10 | 1)
+    before = np.maximum(np.searchsorted(starts, at) - 1, 0)
+    others = (before + np.array([-3, -2, -1, 1, 2])[:, None]) % len(beats)
+    echoes = heights.take(starts[others] + at - starts[before], mode="clip")
+    return np.asarray(np.sort(echoes, axis=0)[2] / candidates.height)
 
 
 @njit(cache=True, nogil=True)
@@ -52,6 +69,7 @@ def _best_series(
     times: np.ndarray,
     evidence: np.ndarray,
     sharpness: np.ndarray,
+    t_wave_cost: np.ndarray,
     usual: np.ndarray,
     rhythm_weight: float,
 ) -> np.ndarray:
@@ -75,7 +93,7 @@ def _best_series(
             rhythm += _LATE_COST * min(_MOST_LATENESS, max(0.0, lateness - _TOLERANCE))
             timing = min(1.0, max(0.0, (_T_WAVE_OVER - interval) / (_T_WAVE_OVER - _T_WAVE_LIKELY)))
             bluntness = max(0.0, sharpness[other] - sharpness[own] - _T_WAVE_BLUNTNESS)
-            total = totals[other] - rhythm_weight * rhythm - _T_WAVE_COST * timing * bluntness
+            total = totals[other] - rhythm_weight * rhythm - t_wave_cost[own] * timing * bluntness
             if total > best:
                 best, previous[own] = total, other
         totals[own] = best + evidence[own]
