@@ -25,6 +25,7 @@ from ecgflow.signal.detection import find_beats
 
 SVDB = Path("physionet.org/files/svdb/1.0.0")
 LEADS = [["MLII"], []]
+METHODS = ("two leads", "one lead", "XQRS")
 TARGETS = {("ds2", "two leads"): 113}
 
 
@@ -48,14 +49,14 @@ def within(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.searchsorted(edges, values) % 2 == 1
 
 
-def score(path: Path, methods: list[str]) -> Counter:
+def score(path: Path) -> Counter:
     recording = open_recording(path, LEADS)
     samples, fs = recording.read(0, recording.length), recording.fs
     marks = wfdb.read_annotations(path, annotator="atr")
     flutter = marks.sample[np.isin(marks.symbol, ["[", "]"])]
     truth = marks.sample[np.isin(marks.symbol, BEAT_SYMBOLS)]
     counts = Counter(beats=len(truth))
-    for method in methods:
+    for method in METHODS:
         start = time.perf_counter()
         if method == "XQRS":
             beats = xqrs_detect(samples[:, 0], fs, verbose=False)
@@ -82,16 +83,14 @@ def main() -> None:
     sets = record_sets(real_mirror())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", choices=list(sets))
-    parser.add_argument("--no-xqrs", action="store_true", help="skip XQRS, which takes minutes")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
-    methods = ["two leads", "one lead", *([] if options.no_xqrs else ["XQRS"])]
 
     report("find_beats, 24 hours of two leads", time_a_day(sets["ds1"], options.threads), "s")
     for name in options.sets:
-        totals = sum((score(path, methods) for path in sets[name]), Counter())
+        totals = sum((score(path) for path in sets[name]), Counter())
         report(f"{name}: annotated beats", totals["beats"], "")
-        for method in methods:
+        for method in METHODS:
             lost, false = totals[method, "missed"], totals[method, "false"]
             label = f"{name}, {method}:"
             goal = TARGETS.get((name, method))

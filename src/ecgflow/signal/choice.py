@@ -35,8 +35,15 @@ def choose_beats(candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         evidence: np.ndarray, t_wave_cost: np.ndarray, usual: np.ndarray, rhythm_weight: float
     ) -> np.ndarray:
         kept = np.flatnonzero(evidence > _HOPELESS)
-        columns = (values[kept] for values in (times, evidence, sharpness, t_wave_cost, usual))
-        return kept[_best_series(*columns, rhythm_weight)]
+        marks = _best_series(
+            times[kept],
+            evidence[kept],
+            sharpness[kept],
+            t_wave_cost[kept],
+            usual[kept],
+            rhythm_weight,
+        )
+        return kept[marks]
 
     threshold = np.hypot(_THRESHOLD, _FLOOR_WEIGHT * candidates.floor).clip(max=_HIGHEST_THRESHOLD)
     evidence = np.log(candidates.height / threshold, dtype=float)

@@ -71,7 +71,7 @@ def _search(signal: Conditioned, start: int, stop: int) -> _Chunk:
     first = max(0, start - _MARGIN)
     samples = signal.samples[first : stop + _MARGIN].T.copy()
     missing = signal.missing[first : stop + _MARGIN].T.copy()
-    gone = missing.all(axis=0)
+    gone = np.asarray(missing.all(axis=0))
     positions, noisy, is_ecg = np.zeros(0), ~gone, False
     if leads := [lead for lead in map(measure_lead, samples, missing) if lead]:
         candidates = find_candidates(leads)

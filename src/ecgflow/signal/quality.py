@@ -32,7 +32,7 @@ def judge(
 ) -> Quality:
     """Judge a stretch of up to an hour by the beats chosen in it."""
     absent = np.stack([blocks(lead.missing, RATE).mean(axis=1) > 0.5 for lead in leads])
-    present = ~absent.all(axis=0)
+    present = ~np.asarray(absent.all(axis=0))
     tones = np.stack([_tone(lead) for lead in leads])
     convincing = _convincing(leads, tones, candidates, chosen, alike)
     doubtful = present.copy()
@@ -48,7 +48,8 @@ def judge(
     if not has_beats and fibrillating[present].mean() < 0.6:
         return Quality(False, present)
     doubtful &= ~_mostly((hertz > _SLOWEST_WAVES).any(axis=0))
-    loud = _mostly((np.stack([_loud(lead, present & ~doubtful) for lead in leads]) | absent).all(0))
+    drowned = np.stack([_loud(lead, present & ~doubtful) for lead in leads]) | absent
+    loud = _mostly(np.asarray(drowned.all(axis=0)))
     return Quality(True, doubtful & loud | _lasting(doubtful, _LONGEST_PAUSE_SECONDS))
 
 
