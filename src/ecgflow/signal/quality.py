@@ -47,7 +47,7 @@ def judge(
     fibrillating = ((hertz > _FASTEST_PULSE) & ~tones).any(axis=0)
     if not has_beats and fibrillating[present].mean() < 0.6:
         return Quality(False, present)
-    doubtful &= ~_mostly((hertz > _SLOWEST_WAVES).any(axis=0))
+    doubtful &= ~_mostly(hertz.max(axis=0) > _SLOWEST_WAVES)
     drowned = np.stack([_loud(lead, present & ~doubtful) for lead in leads]) | absent
     loud = _mostly(np.asarray(drowned.all(axis=0)))
     return Quality(True, doubtful & loud | _lasting(doubtful, _LONGEST_PAUSE_SECONDS))
