@@ -1,0 +1,71 @@
+"""Open anyone's recording: WFDB, EDF or delimited text."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ecgflow.data.leads import asked_lead, best_leads
+from ecgflow.data.recording import (
+    RecordError,
+    Recording,
+    Source,
+    check_given_rate,
+    check_limits,
+    reading,
+)
+
+_EDF_OPENINGS = (b"0       ", b"\xffBIOSEMI")
+
+
+def open_file(path: Path, fs: float | None = None, lead: str | None = None) -> Recording:
+    """The best one or two ECG leads of a file, or `lead` alone.
+
+    `fs` is for files that give no rate. One that contradicts the file is refused.
+    """
+    if fs is not None:
+        check_limits(fs)
+    with reading("file"):
+        source = _open_source(Path(path).absolute(), fs)
+    if not source.channels:
+        raise RecordError("it holds no signal; export the ECG's samples")
+    if lead is None:
+        chosen, notes = best_leads(source.channels)
+    else:
+        chosen, notes = [asked_lead(source.channels, lead)], []
+    with reading("signal"):
+        recording = source.load(chosen)
+    check_given_rate(fs, recording.fs)
+    check_limits(recording.fs, recording.length)
+    if not recording.in_millivolts:
+        notes.append("The file gives no unit of voltage, so its values are used as they are.")
+    return replace(recording, notes=notes + recording.notes)
+
+
+def _open_source(path: Path, fs: float | None) -> Source:
+    """Each format's library is imported only when needed, since they are slow to load."""
+    if stem := _wfdb_stem(path):
+        from ecgflow.data.wfdb_file import open_wfdb
+
+        return open_wfdb(stem)
+    if path.is_dir():
+        raise RecordError("it is a folder; name the recordings in it")
+    if not path.is_file():
+        raise RecordError("there is no such file, and no WFDB header of that name")
+    with path.open("rb") as file:
+        opening = file.read(256)
+    if not opening:
+        raise RecordError("the file is empty; copy or export it again")
+    looks_like_edf = opening.startswith(_EDF_OPENINGS) and b"\n" not in opening
+    if looks_like_edf or path.suffix.lower() in (".edf", ".bdf"):
+        from ecgflow.data.edf_file import open_edf
+
+        return open_edf(path)
+    from ecgflow.data.text_file import open_text
+
+    return open_text(path, fs)
+
+
+def _wfdb_stem(path: Path) -> Path | None:
+    stems = [] if path.is_file() else [path]
+    if path.suffix.lower() in (".hea", ".dat", ".mat"):
+        stems.append(path.with_suffix(""))
+    return next((stem for stem in stems if Path(f"{stem}.hea").is_file()), None)

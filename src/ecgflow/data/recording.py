@@ -1,0 +1,115 @@
+"""What every reader gives back, whatever the file's format."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ecgflow.errors import EcgflowError
+
+LOWEST_RATE, HIGHEST_RATE = 100, 2000
+LONGEST_DAYS = 14
+# Device clocks stray from their nominal rates, so rates this close count as the same.
+RATE_TOLERANCE = 0.01
+
+ReadStretch = Callable[[int, int], np.ndarray]
+
+
+class RecordError(EcgflowError):
+    """A record that cannot be read as it stands."""
+
+
+@dataclass(frozen=True)
+class Channel:
+    index: int
+    name: str
+    to_millivolts: float | None
+    """None if the unit is unknown, or is no voltage."""
+    fs: float | None = None
+    label: str = ""
+    """The name as the file has it, where that may be personal and so is never shown."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The chosen leads of a file, read a stretch at a time."""
+
+    path: Path
+    fs: float
+    length: int
+    channels: list[Channel]
+    notes: list[str]
+    read_stored: ReadStretch
+    """Gives a new array each time, in the file's own units."""
+
+    @property
+    def lead_names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    @property
+    def in_millivolts(self) -> bool:
+        return all(channel.to_millivolts for channel in self.channels)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """Samples by leads, in mV if the unit is known; NaN where missing. Thread-safe."""
+        start, stop = max(start, 0), min(stop, self.length)
+        if start >= stop:
+            return np.empty((0, len(self.channels)))
+        with reading("signal"):
+            values = np.asarray(self.read_stored(start, stop), dtype=float)
+        values *= [channel.to_millivolts or 1.0 for channel in self.channels]
+        return values
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file whose header has been read, and whose leads are yet to be chosen."""
+
+    channels: list[Channel]
+    load: Callable[[list[Channel]], Recording]
+
+
+def same_rate(first: float, second: float) -> bool:
+    return abs(first - second) <= RATE_TOLERANCE * second
+
+
+def rate_is_supported(fs: float) -> bool:
+    return same_rate(fs, min(max(fs, LOWEST_RATE), HIGHEST_RATE))
+
+
+def check_limits(fs: float, length: int = 0) -> None:
+    if not rate_is_supported(fs):
+        raise RecordError(
+            f"a rate of {fs:g} Hz is outside {LOWEST_RATE} to {HIGHEST_RATE:,} Hz; "
+            "check the rate, or export the ECG at one in that range"
+        )
+    days = length / fs / 86_400
+    if days > LONGEST_DAYS:
+        raise RecordError(
+            f"it spans {days:,.1f} days, and the limit is {LONGEST_DAYS} days; split it into parts"
+        )
+
+
+def check_given_rate(given: float | None, own: float) -> None:
+    if given is not None and not same_rate(given, own):
+        raise RecordError(
+            f"--fs {given:g} contradicts the file's own rate of {own:g} Hz; "
+            "leave out --fs, or correct the file"
+        )
+
+
+@contextmanager
+def reading(part: str, personal: bool = False) -> Iterator[None]:
+    """Turn a library's failure into a `RecordError`. Text from a `personal` part is withheld."""
+    try:
+        yield
+    except (MemoryError, RecordError):
+        raise
+    except Exception as error:  # The libraries raise many kinds on a malformed file.
+        if personal and not isinstance(error, OSError):
+            raise RecordError(
+                f"cannot read its {part}, which is malformed or cut short; copy or export it again"
+            ) from None
+        raise RecordError(f"cannot read its {part} ({type(error).__name__}: {error})") from error
