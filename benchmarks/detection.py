@@ -31,11 +31,11 @@ TARGETS = {("ds2", "two leads"): 113}
 
 def record_sets(mirror: Path) -> dict[str, list[Path]]:
     catalog = load_catalog(Data(sources={"mitdb": "all", "svdb": "all"}))
-    mitdb, svdb = catalog["mitdb"].sets, catalog["svdb"].sets["standard"]
+    mitdb, svdb = catalog["mitdb"].sets, catalog["svdb"].sets["training"]
     return {
         "ds1": [mirror / MITDB / name for name in mitdb["ds1"] if name != "201"],
         "paced": [mirror / MITDB / name for name in ("102", "104", "107", "217")],
-        "svdb": [mirror / SVDB / name for index, name in enumerate(svdb, 1) if index % 5],
+        "svdb": [mirror / SVDB / name for name in svdb],
         "ds2": [mirror / MITDB / name for name in mitdb["ds2"]],
     }
 

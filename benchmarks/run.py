@@ -37,6 +37,7 @@ beats:
     detection: {records: [mitdb]}
     typing: {records: [mitdb]}
     ds1-ds2: null
+    extended-ds2: null
 """
 
 

@@ -16,6 +16,13 @@ beats:
       records: [simulated:ds1]
       test_records: [simulated:ds2]
       weight_power: 0.5
+  sequence_networks:
+    best:
+      model: ecgflow.models.context.ContextNetwork
+      params: {members: 1}
+      sequence_beats: 64
+      sequences_per_epoch: 600
+      training: {epochs: 4, batch_size: 8, learning_rate: 0.003, max_gradient_norm: 1}
   networks:
     modular:
       model: ecgflow.models.modular.ModularNetwork

@@ -29,6 +29,22 @@ beats:
       seeds: [0, 1, 2, 3, 4]
       weight_power: 0
       per_patient_class: 1000
+    extended-ds2:
+      task: aami
+      records: [mitdb:extended, svdb]
+      test_records: [mitdb:ds2]
+      further_tests: {extended-svdb: [svdb:test]}
+      methods: [best, best-no-tda]
+      seeds: [0, 1, 2, 3, 4]
+  sequence_networks:
+    best: &best
+      model: ecgflow.models.context.ContextNetwork
+      params: {topology: true}
+      sequences_per_epoch: 8000
+      calibration: {}
+    best-no-tda:
+      <<: *best
+      params: {topology: false}
   networks:
     modular:
       model: ecgflow.models.modular.ModularNetwork
@@ -69,6 +85,7 @@ beats:
     fade_dropout: true
     keep: best
   autoencoder_training: {epochs: 30, learning_rate: 0.002}
+  scoring: {without: [mitdb/232, mitdb/202]}
 
 compute:
   records_per_job: 16

@@ -18,6 +18,23 @@ beats:
       seeds: [0, 1, 2]
       weight_power: 0
       per_patient_class: 1000
+      methods: [best, modular, modular-no-tda, knn-euclidean, knn-dtw, boosted-trees]
+    extended-ds2:
+      task: aami
+      records: [mitdb:extended, svdb]
+      test_records: [mitdb:ds2]
+      further_tests: {extended-svdb: [svdb:test]}
+      methods: [best, best-no-tda]
+      seeds: [0, 1, 2]
+  sequence_networks:
+    best: &best
+      model: ecgflow.models.context.ContextNetwork
+      params: {topology: true}
+      sequences_per_epoch: 8000
+      calibration: {}
+    best-no-tda:
+      <<: *best
+      params: {topology: false}
   networks:
     modular:
       model: ecgflow.models.modular.ModularNetwork
@@ -41,3 +58,4 @@ beats:
       params: {max_iter: 100, max_depth: 6, l2_regularization: 1.0, early_stopping: false}
   training: {epochs: 8, batch_size: 128, learning_rate: 0.003}
   autoencoder_training: {epochs: 6, learning_rate: 0.002}
+  scoring: {without: [mitdb/232, mitdb/202]}

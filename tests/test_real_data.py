@@ -13,8 +13,9 @@ CONFIG = """
 preset: standard
 data: {sources: {svdb: [800, 860], vfdb: [418, 426]}}
 beats:
-  experiments: {detection: null, typing: null, ds1-ds2: {seeds: [0]}}
+  experiments: {detection: null, typing: null, extended-ds2: null, ds1-ds2: {seeds: [0]}}
   networks: {modular-no-tda: null}
+  sequence_networks: {best: null}
   baselines: {knn-euclidean: null, knn-dtw: null, boosted-trees: null}
   stretching: {factors: []}
 """

@@ -7,10 +7,12 @@ beats:
     detection: null
     typing: null
     ds1-ds2: null
+    extended-ds2: null
     ds1-folds:
       task: aami
       records: [mitdb:ds1]
       cross_validate: true
       splits: 4
+      methods: [modular, modular-no-tda]
       weight_power: 0
       per_patient_class: 1000

@@ -83,17 +83,26 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
     for location in ("mirror", "data_dir", "work_dir"):
         if str(values[location]).startswith("~"):
             values[location] = str(Path(values[location]).expanduser())
+    removed: set[str] = set()
     for section, table in (
         ("data", "sources"),
         ("beats", "experiments"),
         ("beats", "networks"),
+        ("beats", "sequence_networks"),
         ("beats", "baselines"),
     ):
         # `name: null` removes one of the preset's entries.
         if isinstance(values[section], dict) and isinstance(values[section].get(table), dict):
             kept = {name: v for name, v in values[section][table].items() if v is not None}
+            removed |= values[section][table].keys() - kept.keys()
             values[section] = values[section] | {table: kept}
-    return validate(Config, values, "the config")
+    config = validate(Config, values, "the config")
+    beats = config.beats
+    known = [*beats.networks, *beats.sequence_networks, *beats.baselines, *removed]
+    for name, experiment in beats.experiments.items():
+        for method in set(experiment.methods) - set(known):
+            raise EcgflowError(f"In experiment {name}: {unknown('method', method, known)}")
+    return config
 
 
 def validate(model: type[Model], values: Any, where: str) -> Model:

@@ -133,6 +133,8 @@ class Training(Section):
     """How the step size falls over the epochs."""
     weight_decay: float = Field(default=0.01, ge=0)
     """The optimizer's weight decay."""
+    max_gradient_norm: PositiveFloat | None = None
+    """Gradients longer than this are shortened to it."""
     fade_dropout: bool = False
     """Whether dropout falls linearly to zero over the epochs."""
     keep: Literal["last", "best"] = "last"
@@ -144,6 +146,57 @@ class Network(Section):
     """Import path of a `torch.nn.Module`."""
     params: dict[str, Any] = {}
     """Arguments of its constructor."""
+
+
+class Splicing(Section):
+    crowd: Fraction = 0.2
+    """Share of training sequences whose normal beats are thinned, so that ectopic ones abound."""
+    runs: Fraction = 0.08
+    """Share in which ectopic beats are drawn out into runs."""
+    new_focus: Fraction = 0.14
+    """Share in which some normal beats are redrawn as early atrial ones."""
+    fibrillation: Fraction = 0.18
+    """Share redrawn as atrial fibrillation or flutter."""
+    fusion: Fraction = 0.3
+    """Share, drawn apart from the others, in which normal and ventricular beats are blended."""
+
+    @model_validator(mode="after")
+    def _shares_fit(self) -> Self:
+        if self.crowd + self.runs + self.new_focus + self.fibrillation > 1:
+            raise ValueError("crowd, runs, new_focus and fibrillation add up to more than 1")
+        return self
+
+
+class SequenceTraining(Training):
+    """The same options, with defaults for a batch of sequences."""
+
+    epochs: PositiveInt = 8
+    batch_size: int = Field(default=32, ge=2)
+    learning_rate: PositiveFloat = 0.0015
+    weight_decay: float = Field(default=0.3, ge=0)
+    max_gradient_norm: PositiveFloat | None = 1.0
+
+
+class SequenceNetwork(Section):
+    model: ImportPath
+    """Import path of a `torch.nn.Module` that labels every beat of a sequence."""
+    params: dict[str, Any] = {}
+    """Arguments of its constructor."""
+    training: SequenceTraining = SequenceTraining()
+    """As `beats.training`, where an example is a sequence. Its own defaults: 8 epochs, batches of
+    32, a learning rate of 0.0015, weight decay 0.3, and gradients of norm 1 at most."""
+    sequence_beats: int = Field(default=128, ge=32, le=1024)
+    """Beats in a sequence."""
+    sequences_per_epoch: int = Field(default=8000, ge=2)
+    """Sequences spliced for each epoch."""
+    splicing: Splicing = Splicing()
+    """How training sequences are edited."""
+    loss_knee: PositiveFloat = 0.1
+    """A sequence's mean loss grows as its logarithm beyond this, so that records whose labellers
+    followed another convention pull less."""
+    calibration: dict[str, tuple[float, float]] = {}
+    """For a class, the slope and intercept that turn the logit of its probability into that of
+    its confidence. A cross-validated experiment reports the ones that fit."""
 
 
 class Baseline(Section):
@@ -164,6 +217,10 @@ class Experiment(Section):
     """The records to use, as `source` or `source:set`."""
     test_records: list[str] = []
     """A fixed test set, named likewise. If empty, patients are split at random."""
+    further_tests: dict[Name, list[str]] = {}
+    """More fixed test sets for the same runs, each scored as an experiment of that name."""
+    methods: list[Name] = []
+    """The methods to run; by default, all that can do the task. One set to null is passed over."""
     shared_patients: list[str] = []
     """Patients that a published protocol puts on both sides. Any other is refused."""
     splits: PositiveInt = 1
@@ -187,6 +244,8 @@ class Experiment(Section):
     def _splits_are_possible(self) -> Self:
         if self.test_records and (self.splits > 1 or self.cross_validate):
             raise ValueError("test_records make one split; use seeds to repeat it")
+        if self.further_tests and not self.test_records:
+            raise ValueError("further_tests need test_records")
         if self.cross_validate and self.splits < 2:
             raise ValueError("cross_validate needs at least 2 splits")
         if self.validation_share + self.test_share >= 1:
@@ -208,15 +267,19 @@ class Scoring(Section):
     """Resamples of patients behind each 95% interval."""
     heart_rate_edges: tuple[PositiveFloat, PositiveFloat] = (60.0, 100.0)
     """Beats a minute that part slow, usual and fast hearts."""
-    compare: tuple[Name, Name] = ("modular", "modular-no-tda")
-    """The two methods whose paired difference is reported, where both ran."""
+    compare: list[tuple[Name, Name]] = [("modular", "modular-no-tda"), ("best", "best-no-tda")]
+    """Pairs of methods whose paired difference is reported, where both ran."""
+    without: list[str] = []
+    """Records, as `source/record`. A fixed test set that holds one is also scored without it."""
 
 
 class Beats(Section):
     experiments: dict[Name, Experiment] = Field(min_length=1)
-    """Experiments by name; every method runs in each."""
+    """Experiments by name."""
     networks: dict[Name, Network] = {}
     """Methods that the training loop fits, on a GPU if there is one."""
+    sequence_networks: dict[Name, SequenceNetwork] = {}
+    """Methods that read sequences of beats from up to two leads. They do the `aami` task."""
     baselines: dict[Name, Baseline] = {}
     """Methods that scikit-learn fits."""
     training: Training = Training()
@@ -230,9 +293,12 @@ class Beats(Section):
 
     @model_validator(mode="after")
     def _methods_are_distinct(self) -> Self:
-        if both := self.networks.keys() & self.baselines.keys():
-            raise ValueError(f"{', '.join(sorted(both))} is both a network and a baseline")
-        if not self.networks and not self.baselines:
+        methods = [*self.networks, *self.sequence_networks, *self.baselines]
+        tests = [name for one in self.experiments.values() for name in one.further_tests]
+        for names in (methods, [*self.experiments, *tests]):
+            if twice := {name for name in names if names.count(name) > 1}:
+                raise ValueError(f"the name {min(twice)} is used twice")
+        if not methods:
             raise ValueError("name at least one network or baseline")
         return self
 

@@ -89,7 +89,14 @@ class Trainer:
                 raise EcgflowError(f"The {stage} has {len(rows)} examples to train on.")
             size = min(settings.batch_size, len(rows))
             batches = torch.as_tensor(rows[: len(rows) // size * size], device=self.device)
-            loss = self._epoch(model.train(), optimizer, data, step, batches.view(-1, size))
+            loss = self._epoch(
+                model.train(),
+                optimizer,
+                data,
+                step,
+                batches.view(-1, size),
+                settings.max_gradient_norm,
+            )
             if not math.isfinite(loss):
                 raise EcgflowError(
                     f"The {stage}'s loss is {loss} in epoch {epoch + 1}: lower the learning rate."
@@ -130,12 +137,15 @@ class Trainer:
         data: Batch,
         step: Step,
         batches: Tensor,
+        max_norm: float | None,
     ) -> float:
         total = torch.zeros((), device=self.device)
 
         def update(rows: Tensor) -> None:
             optimizer.zero_grad()
             total.add_(step(model, {name: x.index_select(0, rows) for name, x in data.items()}))
+            if max_norm:
+                nn.utils.clip_grad_norm_(model.parameters(), max_norm, foreach=True)
             optimizer.step()
 
         if self._graphed and len(batches) > _WARM_UP_STEPS:

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ecgflow import __version__
 from ecgflow.cache.entry import CacheEntry
 from ecgflow.config.schema import Source
 from ecgflow.keys import digest
@@ -48,8 +47,8 @@ def _code_version() -> dict[str, Any]:
     for folder in (Path.cwd(), Path(__file__).parent):
         if commit := _git(folder, "rev-parse", "--verify", "HEAD"):
             changed = _git(folder, "status", "--porcelain", "-uno", "--", ":/", ":/!dvc.lock")
-            return {"ecgflow": __version__, "git_commit": commit, "git_dirty": bool(changed)}
-    return {"ecgflow": __version__, "git_commit": "none", "git_dirty": False}
+            return {"ecgflow": version("ecgflow"), "git_commit": commit, "git_dirty": bool(changed)}
+    return {"ecgflow": version("ecgflow"), "git_commit": "none", "git_dirty": False}
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -42,10 +42,16 @@ class Recorder:
 
     def finish(self, predictions: pd.DataFrame, classes: list[str], **details: Any) -> None:
         """Save the predictions, and the metrics that follow from them."""
+        own = self.run.experiment
+        test_of = {record: name for name, records in self.run.tests.items() for record in records}
+        predictions = predictions.assign(
+            experiment=predictions["record"].map(lambda r: test_of.get(r, own))
+        )
         predictions.to_parquet(self.folder / PREDICTIONS, index=False, compression="zstd")
+        parts = predictions.query("variant == 'main'").groupby(["experiment", "partition"])
         metrics = {
-            f"{partition}_{name}": float(value)
-            for partition, rows in predictions.query("variant == 'main'").groupby("partition")
+            f"{experiment}/{partition}_{name}".removeprefix(f"{own}/"): float(value)
+            for (experiment, partition), rows in parts
             for name, value in classification_metrics(confusion(rows, classes), classes).items()
             if np.isfinite(value)
         }

@@ -28,13 +28,17 @@ class Run:
     settings: dict[str, Any]
     """The sections of the config that it may see."""
     entries: list[CacheEntry]
-    test_records: frozenset[str]
-    """The records of a fixed test set; empty if patients are drawn."""
+    tests: dict[str, frozenset[str]]
+    """The records of each fixed test set, by experiment; empty if patients are drawn."""
     trainer: str
     """The function that trains it, as `module:name`."""
     uses_torch: bool
     key: str
     root: Path
+
+    @property
+    def test_records(self) -> frozenset[str]:
+        return frozenset().union(*self.tests.values())
 
     @property
     def title(self) -> str:

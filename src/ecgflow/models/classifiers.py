@@ -4,7 +4,7 @@ torch and skops are imported where they are used: a job needs only one of them.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ecgflow.errors import EcgflowError
+from ecgflow.stats.calibration import confidence
 from ecgflow.storage import read_versioned, write_json
 
 FORMAT = 1
@@ -28,6 +29,14 @@ class ModelSpec:
     classes: list[str]
     shapes: dict[str, list[int]]
     """The arrays that it takes, with one example's shape."""
+    features: dict[str, Any] | None = None
+    """The `features` config behind those arrays, if they come from the caches."""
+    calibration: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """See `stats.calibration.confidence`."""
+
+    @property
+    def reads_sequences(self) -> bool:
+        return "segment" in self.shapes
 
     def build(self, base: type, **arguments: Any) -> Any:
         try:
@@ -57,16 +66,20 @@ class NetworkClassifier:
         import torch
 
         device = next(self.module.parameters()).device
-        size = 512 if device.type == "cpu" else 8192
+        # Logits are per example, or per beat of a sequence; axes before those are an ensemble's.
+        beats = next(iter(arrays.values())).shape[1:2] if self.spec.reads_sequences else ()
+        size = (512 if device.type == "cpu" else 8192) // (beats[0] // 4 + 1 if beats else 1) + 1
         self.module.eval()
-        parts = [np.empty((0, len(self.spec.classes)), np.float32)]
+        parts = [np.empty((0, *beats, len(self.spec.classes)), np.float32)]
         with torch.inference_mode():
             for start in range(0, len(next(iter(arrays.values()))), size):
                 batch = {
                     name: torch.tensor(arrays[name][start : start + size], device=device)
                     for name in self.spec.shapes
                 }
-                parts.append(self.module(batch).softmax(1).cpu().numpy())
+                shares = self.module(batch).softmax(-1)
+                shares = shares.reshape(-1, *shares.shape[-2 - len(beats) :]).mean(0)
+                parts.append(shares.cpu().numpy())
         return np.concatenate(parts)
 
     def save(self, folder: Path) -> None:
@@ -111,6 +124,17 @@ class EstimatorClassifier:
 
 
 Classifier = NetworkClassifier | EstimatorClassifier
+
+
+def verdicts(spec: ModelSpec, shares: np.ndarray) -> dict[str, np.ndarray]:
+    """Each example's `predicted` class, its `confidence`, and every class's probability."""
+    called = shares.argmax(1)
+    lines = np.array([spec.calibration.get(name, (1, 0)) for name in spec.classes])[called]
+    return {
+        "predicted": np.array(spec.classes)[called],
+        "confidence": confidence(shares.max(1), *lines.T).astype(np.float32),
+        **{f"p_{name}": shares[:, i] for i, name in enumerate(spec.classes)},
+    }
 
 
 def load_classifier(folder: Path | str) -> Classifier:

@@ -44,7 +44,7 @@ def find_candidates(leads: list[Lead]) -> Candidates:
     trusts *= trusts > _LEAST_TRUST * trusts.max(axis=0)
     shares = trusts / np.maximum(trusts.sum(axis=0), 1e-30)
     heights = np.stack([lead.envelope / each_sample(lead.level) for lead in leads])
-    energy = (shares * heights**2).sum(axis=0)
+    energy = (shares * heights).sum(axis=0) ** 2
     # The padding lets a beat at the very edge count as a peak.
     at = find_peaks(np.pad(energy, 1), height=_LOWEST**2, distance=STEP)[0] - 1
 

@@ -24,7 +24,11 @@ def log_files(
     tested = pd.read_parquet(
         folder / runs.PREDICTIONS,
         columns=["label", "predicted"],
-        filters=[("variant", "==", "main"), ("partition", "==", "test")],
+        filters=[
+            ("variant", "==", "main"),
+            ("partition", "==", "test"),
+            ("experiment", "==", about["experiment"]),
+        ],
     )
     side = max(4.0, 0.45 * len(classes))
     figure = new_figure(side + 0.6, side)

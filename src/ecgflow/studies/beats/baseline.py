@@ -29,7 +29,11 @@ def train(run: Run, recorder: Recorder) -> None:
     rows = rows.iloc[draw_rows(classes, np.ceil(total * shares / shares.sum()).astype(int), rng)]
 
     shapes = task.shapes(list(method.inputs))
-    classifier = EstimatorClassifier(ModelSpec(method.model, method.params, task.classes, shapes))
+    classifier = EstimatorClassifier(
+        ModelSpec(
+            method.model, method.params, task.classes, shapes, run.settings["features"].model_dump()
+        )
+    )
     classifier.fit(task.beats.arrays(rows, method.inputs), rows["target"].to_numpy(), run.seed)
     # An estimator may hold its training beats, as nearest neighbours do.
     if recorder.redistributable:

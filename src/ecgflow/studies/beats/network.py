@@ -25,7 +25,11 @@ def train(run: Run, recorder: Recorder) -> None:
     task = load_task(run)
     torch.manual_seed(run.seed)
     shapes = task.shapes(list(BEAT_INPUTS))
-    classifier = NetworkClassifier(ModelSpec(method.model, method.params, task.classes, shapes))
+    classifier = NetworkClassifier(
+        ModelSpec(
+            method.model, method.params, task.classes, shapes, run.settings["features"].model_dump()
+        )
+    )
     model = classifier.module.to(trainer.device)
 
     if isinstance(autoencoder := getattr(model, "autoencoder", None), nn.Module):

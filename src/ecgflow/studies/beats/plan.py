@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ecgflow.cache.entry import CacheEntry
-from ecgflow.config.schema import Baseline, Beats, Experiment, Features, Network
+from ecgflow.config.schema import Baseline, Beats, Experiment, Features, Network, SequenceNetwork
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
 from ecgflow.learning.runs import Run
 
 
 def sources_used(beats: Beats) -> list[str]:
-    groups = [g for e in beats.experiments.values() for g in (*e.records, *e.test_records)]
+    groups = [group for experiment in beats.experiments.values() for group in _groups(experiment)]
     return sorted({group.partition(":")[0] for group in groups})
 
 
@@ -24,20 +24,33 @@ def summary_settings(beats: Beats) -> dict[str, Any]:
 def plan_runs(
     beats: Beats, features: Features, select: Callable[[list[str]], list[CacheEntry]], root: Path
 ) -> list[Run]:
-    methods: dict[str, Network | Baseline] = {**beats.networks, **beats.baselines}
+    methods: dict[str, Network | SequenceNetwork | Baseline] = {
+        **beats.sequence_networks,
+        **beats.networks,
+        **beats.baselines,
+    }
     runs = []
     for name, experiment in beats.experiments.items():
-        entries = select([*experiment.records, *experiment.test_records])
-        tested = frozenset(entry.id for entry in select(experiment.test_records))
-        _check(name, experiment, entries, tested)
-        data = digest([(e.id, e.key, e.id in tested) for e in entries])
-        # Another seed or random split adds runs and changes none.
-        counts = {"seeds"} if experiment.cross_validate else {"seeds", "splits"}
+        named = {name: experiment.test_records, **experiment.further_tests}
+        tests = {
+            n: frozenset(e.id for e in select(groups)) for n, groups in named.items() if groups
+        }
+        entries = select(_groups(experiment))
+        _check(name, experiment, entries, tests)
+        data = digest([(e.id, e.key) for e in entries], {n: sorted(t) for n, t in tests.items()})
+        # Another method, seed or random split adds runs and changes none.
+        counts = {"methods", "seeds"} | (set() if experiment.cross_validate else {"splits"})
         protocol = experiment.model_dump(exclude=counts)
         for method_name, method in methods.items():
+            if method_name not in (experiment.methods or methods):
+                continue
             settings = {"experiment": experiment, "method": method, "features": features}
             module = "baseline"
-            if isinstance(method, Network):
+            if isinstance(method, SequenceNetwork):
+                if experiment.task != "aami":
+                    continue
+                module = "sequence_network"
+            elif isinstance(method, Network):
                 module = "network"
                 sections = ("training", "autoencoder_training", "stretching")
                 settings |= {section: getattr(beats, section) for section in sections}
@@ -56,20 +69,30 @@ def plan_runs(
                     seed=seed,
                     settings=settings,
                     entries=entries,
-                    test_records=tested,
+                    tests=tests,
                     trainer=f"{__package__}.{module}:train",
-                    uses_torch=isinstance(method, Network),
+                    uses_torch=not isinstance(method, Baseline),
                     key=digest(shared, name, method_name, split, seed),
                     root=root,
                 )
                 for split, seed in product(range(experiment.splits), experiment.seeds)
             ]
+    if not runs:
+        raise EcgflowError("No experiment has a method that can run in it.")
     return runs
 
 
+def _groups(experiment: Experiment) -> list[str]:
+    further = [group for groups in experiment.further_tests.values() for group in groups]
+    return [*experiment.records, *experiment.test_records, *further]
+
+
 def _check(
-    name: str, experiment: Experiment, entries: list[CacheEntry], tested: frozenset[str]
+    name: str, experiment: Experiment, entries: list[CacheEntry], tests: dict[str, frozenset[str]]
 ) -> None:
+    tested = frozenset().union(*tests.values())
+    if len(tested) < sum(map(len, tests.values())):
+        raise EcgflowError(f"The test sets of experiment {name} overlap.")
     if unlabelled := sorted({entry.source for entry in entries if not entry.beat_labels}):
         raise EcgflowError(f"Experiment {name} needs beat labels; {unlabelled[0]} has none.")
     trained = {entry.patient for entry in entries if entry.id not in tested}

@@ -9,20 +9,23 @@ from ecgflow.config.schema import Scoring
 from ecgflow.report.plots import draw_confusion, interval_text
 from ecgflow.report.style import COLOURS, GREY, new_figure
 from ecgflow.stats.metrics import classification_metrics
-from ecgflow.studies.beats.scores import BANDS, HEADLINE, Tally, difference_name
+from ecgflow.studies.beats.scores import HEADLINE, difference_name
+from ecgflow.studies.beats.tally import BANDS, Tally
 
 
-def topology_table(headline: pd.DataFrame, scoring: Scoring) -> Figure:
-    methods = [*scoring.compare, difference_name(scoring)]
+def topology_table(headline: pd.DataFrame, pairs: list[tuple[str, str]]) -> Figure:
     cells = []
     for (experiment, metric), rows in headline.groupby(["experiment", "metric"], sort=False):
         texts = {row.method: interval_text(row) for row in rows.itertuples()}
-        cells.append([experiment, metric, *(texts.get(method, "") for method in methods)])
+        for pair in pairs:
+            if (difference := difference_name(pair)) in texts:
+                scores = [texts[method] for method in (*pair, difference)]
+                cells.append([f"{experiment}, {pair[0]}", metric, *scores])
     figure = new_figure(10, 0.9 + 0.32 * len(cells))
     axis = figure.subplots()
     axis.set_axis_off()
     axis.set_title("With and without topology: test scores, with 95% intervals over patients")
-    header = ["Experiment", "Metric", *scoring.compare, "Paired difference"]
+    header = ["Experiment and method", "Metric", "With", "Without", "Paired difference"]
     table = axis.table([header, *cells], cellLoc="left", edges="B", bbox=Bbox.unit())
     for (row, _), cell in table.get_celld().items():
         cell.set_edgecolor(GREY if row else "black")
@@ -43,13 +46,13 @@ def confusion_figure(tally: Tally) -> Figure:
     return figure
 
 
-def patient_figure(tally: Tally, scoring: Scoring) -> Figure:
-    methods = [method for method in scoring.compare if method in tally.methods] or tally.methods[:1]
+def patient_figure(tally: Tally) -> Figure:
+    methods = tally.methods[:3]
     accuracy = [classification_metrics(tally.tested(m), tally.classes)["accuracy"] for m in methods]
     order = np.argsort(accuracy[0])[: np.isfinite(accuracy[0]).sum()]
     figure = new_figure(float(np.clip(0.14 * len(order), 7, 14)), 3.8)
     axis = figure.subplots()
-    for method, values, colour, marker in zip(methods, accuracy, COLOURS, "ox", strict=False):
+    for method, values, colour, marker in zip(methods, accuracy, COLOURS, "ox+", strict=False):
         axis.plot(values[order], marker, color=colour, markersize=4, label=method)
     named = range(0, len(order), len(order) // 120 + 1)
     axis.set_xticks(named, [tally.patients[order[i]] for i in named], rotation=90, fontsize=7)
@@ -58,7 +61,9 @@ def patient_figure(tally: Tally, scoring: Scoring) -> Figure:
     return figure
 
 
-def heart_rate_figure(means: pd.DataFrame, tallies: list[Tally], scoring: Scoring) -> Figure:
+def heart_rate_figure(
+    means: pd.DataFrame, tallies: list[Tally], pair: tuple[str, str], scoring: Scoring
+) -> Figure:
     """For each experiment: scores by heart-rate band, under `stretch` and under `warp`."""
     slow, fast = scoring.heart_rate_edges
     figure = new_figure(10, 0.4 + 2.5 * len(tallies))
@@ -67,7 +72,7 @@ def heart_rate_figure(means: pd.DataFrame, tallies: list[Tally], scoring: Scorin
         metric = HEADLINE[tally.task][0]
         scores = means[(means["experiment"] == tally.experiment) & (means["metric"] == metric)]
         for axis, kind in zip(row, ("rate", "stretch", "warp"), strict=True):
-            for shift, method, colour in zip((-1, 1), scoring.compare, COLOURS, strict=False):
+            for shift, method, colour in zip((-1, 1), pair, COLOURS, strict=False):
                 rows = scores[(scores["method"] == method) & scores["variant"].str.startswith(kind)]
                 if kind == "rate":
                     at = np.array([BANDS.index(band) for band in rows["variant"]]) + 0.06 * shift

@@ -1,69 +1,29 @@
 """Scores with intervals, computed from the runs' saved predictions alone."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ecgflow.config.schema import Scoring
-from ecgflow.learning.runs import PREDICTIONS, RESULT, Run
+from ecgflow.learning.runs import PREDICTIONS, Run
+from ecgflow.stats.calibration import expected_calibration_error, fit_line
 from ecgflow.stats.intervals import estimate_with_interval, patient_weights
-from ecgflow.stats.metrics import classification_metrics, confusion_by_patient, defined_mean
-from ecgflow.storage import read_json
+from ecgflow.stats.metrics import classification_metrics, defined_mean
+from ecgflow.studies.beats.tally import ALL, CALIBRATED, Repeat, Tally
 
-ALL = "all"
 HEADLINE = {
     "detection": ["balanced_accuracy"],
     "typing": ["balanced_accuracy"],
     "aami": ["f1_V", "f1_S", "f1_F"],
 }
-BANDS = ("rate-slow", "rate-usual", "rate-fast")
 COLUMNS = ["method", "variant", "partition", "split", "seed", "metric"]
+# In fitting calibration, no patient counts for more calls than this.
+_CALLS_A_PATIENT = 50
 
 
-@dataclass(frozen=True)
-class Tally:
-    """One experiment's confusion counts by patient."""
-
-    experiment: str
-    task: str
-    classes: list[str]
-    patients: list[str]
-    counts: dict[tuple[str, str, str], dict[tuple[str, str], np.ndarray]]
-    """By method, variant and partition; then by split and seed."""
-
-    def tested(self, method: str) -> np.ndarray:
-        """A method's test counts by patient, summed over its runs."""
-        return np.sum(list(self.counts[method, "main", "test"].values()), axis=0)
-
-    @property
-    def methods(self) -> list[str]:
-        return list(dict.fromkeys(method for method, _, _ in self.counts))
-
-
-def tally(runs: list[Run], scoring: Scoring) -> Tally:
-    experiment = runs[0].settings["experiment"]
-    classes = read_json(runs[0].folder / RESULT)["classes"]
-    patients = sorted({entry.patient for entry in runs[0].entries})
-    counts: dict[tuple[str, str, str], dict[tuple[str, str], np.ndarray]] = defaultdict(dict)
-    for run in runs:
-        columns = ["patient", "heart_rate", "label", "predicted", "variant", "partition"]
-        rows = pd.read_parquet(run.folder / PREDICTIONS, columns=columns)
-        tested = rows.query("variant == 'main' and partition == 'test'")
-        bands = np.array(BANDS)[np.searchsorted(scoring.heart_rate_edges, tested["heart_rate"])]
-        # Folds are pooled: one alone may lack a class.
-        repeat = (ALL if experiment.cross_validate else str(run.split), str(run.seed))
-        parts = pd.concat([rows, tested.assign(variant=bands)]).groupby(["variant", "partition"])
-        for (variant, partition), part in parts:
-            cell = counts[run.method, variant, partition]
-            cell[repeat] = cell.get(repeat, 0) + confusion_by_patient(part, classes, patients)
-    return Tally(runs[0].experiment, experiment.task, classes, patients, dict(counts))
-
-
-def difference_name(scoring: Scoring) -> str:
-    return "-minus-".join(scoring.compare)
+def difference_name(pair: tuple[str, str]) -> str:
+    return "-minus-".join(pair)
 
 
 def score(tally: Tally, scoring: Scoring) -> pd.DataFrame:
@@ -84,29 +44,48 @@ def score(tally: Tally, scoring: Scoring) -> pd.DataFrame:
     return table
 
 
+def fitting_calibration(folds: list[Run]) -> dict[str, list[float]]:
+    """A `calibration` setting, from one method's cross-validated runs."""
+    rows = pd.concat(pd.read_parquet(run.folder / PREDICTIONS) for run in folds)
+    lines = {}
+    for name, calls in rows.query("variant == 'main'").groupby("predicted"):
+        right = (calls["label"] == name).to_numpy()
+        if min(right.sum(), (~right).sum()) >= _CALLS_A_PATIENT:
+            sizes = calls.groupby("patient")["label"].transform("size").to_numpy()
+            line = fit_line(
+                calls[f"p_{name}"].to_numpy(), right, (_CALLS_A_PATIENT / sizes).clip(max=1)
+            )
+            lines[str(name)] = [round(value, 2) for value in line]
+    return lines
+
+
 def _resampled(
     tally: Tally, variant: str, partition: str, scoring: Scoring
-) -> Iterator[tuple[str, dict[tuple[str, str], dict[str, np.ndarray]]]]:
-    """Each method's metrics in every resample, then the paired difference.
+) -> Iterator[tuple[str, dict[Repeat, dict[str, np.ndarray]]]]:
+    """Each method's metrics in every resample, then the paired differences.
 
     One draw of patients serves all methods, splits and seeds, so a patient who is tested in
     several splits counts as one person.
     """
-    cells = {
-        method: tally.counts[method, variant, partition]
-        for method in tally.methods
-        if (method, variant, partition) in tally.counts
-    }
-    present = sum(c.sum(axis=(1, 2)) for cell in cells.values() for c in cell.values()) > 0
+    keys = [key for key in tally.counts if key[1:] == (variant, partition)]
+    present = sum(c.sum(axis=(1, 2)) for key in keys for c in tally.counts[key].values()) > 0
     weights = patient_weights(int(np.sum(present)), scoring.resamples)
 
-    def metrics_of(counts: np.ndarray) -> dict[str, np.ndarray]:
-        metrics = classification_metrics(np.tensordot(weights, counts[present], 1), tally.classes)
-        return metrics if variant == "main" else {m: metrics[m] for m in HEADLINE[tally.task]}
+    def metrics_of(key: tuple[str, str, str], repeat: Repeat) -> dict[str, np.ndarray]:
+        counts = np.tensordot(weights, tally.counts[key][repeat][present], 1)
+        metrics = classification_metrics(counts, tally.classes)
+        if variant != "main":
+            metrics = {name: metrics[name] for name in HEADLINE[tally.task]}
+        if key in tally.calibration:
+            sums = np.tensordot(weights, tally.calibration[key][repeat][present], 1)
+            errors = expected_calibration_error(sums)
+            metrics |= {f"ece_{name}": errors[:, i] for i, name in enumerate(CALIBRATED)}
+        return metrics
 
-    scored = {m: {repeat: metrics_of(c) for repeat, c in cell.items()} for m, cell in cells.items()}
+    scored = {key[0]: {r: metrics_of(key, r) for r in tally.counts[key]} for key in keys}
     yield from scored.items()
-    if all(method in scored for method in scoring.compare):
-        first, second = (scored[method] for method in scoring.compare)
-        paired = {r: {m: first[r][m] - second[r][m] for m in first[r]} for r in first}
-        yield difference_name(scoring), paired
+    for pair in scoring.compare:
+        if all(method in scored for method in pair):
+            first, second = (scored[method] for method in pair)
+            paired = {r: {m: first[r][m] - second[r][m] for m in first[r]} for r in first}
+            yield difference_name(pair), paired

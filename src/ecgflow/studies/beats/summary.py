@@ -1,5 +1,6 @@
 """From the study's runs to its scores and figures."""
 
+import json
 from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
@@ -11,13 +12,17 @@ from ecgflow.config.schema import Scoring
 from ecgflow.learning.runs import Run
 from ecgflow.report.summary import Summary
 from ecgflow.studies.beats import score_figures, shape_figures
-from ecgflow.studies.beats.scores import ALL, HEADLINE, score, tally
+from ecgflow.studies.beats.scores import HEADLINE, difference_name, fitting_calibration, score
+from ecgflow.studies.beats.tally import ALL, tally
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
     scoring: Scoring = settings["scoring"]
     experiments = [list(group) for _, group in groupby(runs, lambda run: run.experiment)]
-    tallies = [tally(group, scoring) for group in experiments]
+    tests = {
+        name: group for group in experiments for name in group[0].tests or [group[0].experiment]
+    }
+    tallies = [tally(name, group, scoring) for name, group in tests.items()]
     scores = pd.concat(score(one, scoring) for one in tallies).assign(study="beats")
     means = scores[(scores["seed"] == ALL) & (scores["partition"] == "test")]
     main = means[means["variant"] == "main"]
@@ -26,7 +31,7 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
         for one in tallies
         for metric in HEADLINE[one.task]
     )
-    summary.add_scores(scores, headline, {g[0].experiment: g[0].entries for g in experiments})
+    summary.add_scores(scores, headline, {name: g[0].entries for name, g in tests.items()})
 
     for first, *_ in experiments:
         trained = {e.patient for e in first.entries if e.id not in first.test_records}
@@ -36,6 +41,13 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
                     f"{first.experiment} follows a published protocol that tests {entry.id} "
                     f"and trains on the same person, {entry.patient}."
                 )
+
+    for (name, method), group in groupby(runs, lambda run: (run.experiment, run.method)):
+        folds = list(group)
+        settings = folds[0].settings
+        if settings["experiment"].cross_validate and hasattr(settings["method"], "calibration"):
+            lines = json.dumps(fitting_calibration(folds))
+            summary.notes.append(f"The calibration that fits {method} in {name} is {lines}.")
 
     # A figure of a beat is a copy of it, so only records that may be passed on are drawn.
     drawable = {e.folder for g in experiments for e in g[0].entries if summary.may_show(e)}
@@ -51,15 +63,18 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
             shape_figures.mean_curves_figure(beats),
             "Mean Betti curves by AAMI class. Bands hold the middle half of the patients.",
         )
-    if set(scoring.compare) <= set(headline["method"]):
+    if pairs := [p for p in scoring.compare if difference_name(p) in set(headline["method"])]:
         summary.add_figure(
             "beats-topology-table",
-            score_figures.topology_table(headline, scoring),
+            score_figures.topology_table(headline, pairs),
             "The same splits, seeds and budget, with and without the Betti curves.",
         )
+    stretched = means[means["variant"].str.startswith("stretch")]
+    for pair in [p for p in pairs if difference_name(p) in set(stretched["method"])][:1]:
+        shown = [one for one in tallies if set(pair) <= set(one.methods)]
         summary.add_figure(
             "beats-heart-rate",
-            score_figures.heart_rate_figure(means, tallies, scoring),
+            score_figures.heart_rate_figure(means, shown, pair, scoring),
             "Whether topology withstands slow and fast hearts, with 95% intervals. The stretched "
             "beats are a sample from each patient and class, so compare them with factor 1.",
         )
@@ -71,6 +86,6 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
         )
         summary.add_figure(
             f"beats-patients-{one.experiment}",
-            score_figures.patient_figure(one, scoring),
+            score_figures.patient_figure(one),
             f"Each test patient's accuracy in {one.experiment}.",
         )

@@ -11,13 +11,15 @@ from ecgflow.config.schema import Experiment
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import Run
 from ecgflow.learning.splits import Split, fold_split, random_split
-from ecgflow.models.classifiers import Arrays, Classifier
+from ecgflow.models.classifiers import Arrays, Classifier, verdicts
 
 AAMI_SYMBOLS = {"N": "NLRejB", "S": "AaJSn", "V": "VEr", "F": "F", "Q": "/fQ?"}
 AAMI = {symbol: name for name, symbols in AAMI_SYMBOLS.items() for symbol in symbols}
 # svdb writes S where mitdb writes A. Paced beats are called P, since / cannot end a metric's name.
 _TYPE_NAMES = {"S": "A", "/": "P", "?": "Q"}
 MIN_PATIENTS = 3
+# In the `detected` variant, a missed beat is predicted as NO_BEAT, and a false one labelled so.
+DETECTED, NO_BEAT = "detected", "O"
 _BEATS_AT_ONCE = 32_768
 
 
@@ -92,13 +94,16 @@ def predict(
     partition: str,
     variant: str = "main",
 ) -> pd.DataFrame:
-    shares, classes = classifier.predict_proba(arrays), classifier.spec.classes
-    return rows[["patient", "record", "sample", "heart_rate", "label"]].assign(
-        partition=partition,
-        variant=variant,
-        predicted=np.array(classes)[shares.argmax(1)],
-        **{f"p_{name}": shares[:, i] for i, name in enumerate(classes)},
+    return as_predictions(
+        rows, verdicts(classifier.spec, classifier.predict_proba(arrays)), partition, variant
     )
+
+
+def as_predictions(
+    rows: pd.DataFrame, called: Arrays, partition: str, variant: str
+) -> pd.DataFrame:
+    known = rows[["patient", "record", "sample", "heart_rate", "label"]]
+    return known.assign(partition=partition, variant=variant, **called)
 
 
 def load_task(run: Run) -> Task:

@@ -1,0 +1,118 @@
+"""Apply a beat classifier to a recording. Scoring and `annotate` take this same path."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from ecgflow.config.schema import Features
+from ecgflow.data.recording import RecordError, Recording
+from ecgflow.models.classifiers import Classifier, verdicts
+from ecgflow.signal.conditioning import Conditioned, condition
+from ecgflow.signal.detection import FoundBeats, find_beats
+from ecgflow.signal.filters import clean_chunks, rate_ratio
+from ecgflow.signal.rhythm import rr_intervals
+from ecgflow.signal.segments import beat_segments
+
+_SEQUENCES_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Labelled:
+    signal: Conditioned
+    found: FoundBeats
+    samples: np.ndarray
+    """Each beat's position, at the recording's own rate."""
+    intervals: np.ndarray
+    """Seconds since the previous beat; NaN for the first, and across an unreadable stretch."""
+    called: dict[str, np.ndarray]
+    """See `verdicts`. A beat in an unreadable stretch is Q, with no confidence."""
+
+
+def label_recording(
+    classifier: Classifier,
+    recording: Recording,
+    samples: np.ndarray | None = None,
+    threads: int = 1,
+) -> Labelled:
+    """Label the beats at `samples`, or else the ones that the detector finds."""
+    signal = condition(recording.read, recording.length, recording.fs, threads)
+    found = find_beats(signal, threads)
+    if samples is None:
+        times = found.positions / signal.rate
+        samples = np.rint(times * recording.fs).astype(np.int64).clip(0, recording.length - 1)
+    else:
+        times = samples / recording.fs
+
+    # An odd number of edges before a time means that it lies in an unreadable stretch.
+    edges_before = np.searchsorted(found.unreadable.ravel(), times, "right")
+    unreadable = edges_before % 2 == 1
+    intervals = np.diff(times, prepend=np.nan)
+    intervals[(np.diff(edges_before, prepend=0) != 0) | unreadable] = np.nan
+
+    if not len(times):
+        shares = np.empty((0, len(classifier.spec.classes)), np.float32)
+    elif classifier.spec.reads_sequences:
+        segments = beat_segments(signal, times * signal.rate)[:, : signal.samples.shape[1]]
+        shares = _sequence_shares(classifier, segments, _without_breaks(intervals), threads)
+    else:
+        shares = _window_shares(classifier, recording, times)
+    called = verdicts(classifier.spec, shares)
+    for name, values in called.items():
+        values[unreadable] = "Q" if name == "predicted" else 0
+    return Labelled(signal, found, samples, intervals, called)
+
+
+def _without_breaks(intervals: np.ndarray) -> np.ndarray:
+    """The intervals around each beat, with a usual one in place of each that is unknown."""
+    known = np.flatnonzero(np.isfinite(intervals))
+    filled = intervals.copy()
+    for beat in np.flatnonzero(np.isnan(intervals)):
+        at = np.searchsorted(known, beat)
+        near = known[max(0, at - 5) : at + 5]
+        filled[beat] = np.median(intervals[near]) if len(near) else 1.0
+    around = rr_intervals(filled.cumsum())
+    return np.column_stack([around[:-1], around[1:]]).astype(np.float32)
+
+
+def _sequence_shares(
+    classifier: Classifier, segments: np.ndarray, intervals: np.ndarray, threads: int
+) -> np.ndarray:
+    """Read overlapping sequences, and fade from each into the next."""
+    count = len(segments)
+    length = min(count, classifier.spec.shapes["segment"][0])
+    starts = np.unique(np.r_[0 : count - length : max(1, length * 3 // 4), count - length])
+    beats = starts[:, None] + np.arange(length)
+    groups = np.split(beats, range(_SEQUENCES_AT_ONCE, len(beats), _SEQUENCES_AT_ONCE))
+
+    def read(group: np.ndarray) -> np.ndarray:
+        return classifier.predict_proba({"segment": segments[group], "interval": intervals[group]})
+
+    with ThreadPoolExecutor(threads) as pool:
+        shares = np.concatenate(list(pool.map(read, groups)))
+    fade = np.minimum(np.arange(1, length + 1), np.arange(length, 0, -1))[:, None]
+    totals = np.zeros((count, shares.shape[-1]), np.float32)
+    np.add.at(totals, beats, (shares * fade).astype(np.float32))
+    return np.asarray(totals / totals.sum(1, keepdims=True))
+
+
+def _window_shares(classifier: Classifier, recording: Recording, times: np.ndarray) -> np.ndarray:
+    """For models of the caches' arrays: compute those as the cache would."""
+    from ecgflow.cache.describe import describe_beats
+
+    features = Features.model_validate(classifier.spec.features)
+    leads = len(features.leads)
+    if len(recording.lead_names) < leads:
+        raise RecordError(f"this model needs {leads} leads")
+    if not recording.in_millivolts:
+        raise RecordError("this model needs millivolts, and the file gives no unit")
+    chunks = clean_chunks(
+        lambda start, stop: recording.read(start, stop)[:, :leads],
+        recording.length,
+        recording.fs,
+        features,
+    )
+    clean = np.concatenate([chunk.astype(np.float32) for chunk in chunks])
+    rate = recording.fs * float(rate_ratio(recording.fs, features.rate))
+    blocks = describe_beats(lambda start, stop: clean[start:stop], rate, times * rate, features)
+    return np.concatenate([classifier.predict_proba(block.arrays) for block in blocks])

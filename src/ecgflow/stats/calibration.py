@@ -1,0 +1,41 @@
+"""How often a class's call is right at each confidence."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+BINS = 10
+
+
+def confidence(probability: np.ndarray, slope: ArrayLike, intercept: ArrayLike) -> np.ndarray:
+    """Platt's map: a line through the logit of the called class's probability."""
+    return np.asarray(1 / (1 + np.exp(-(_logit(probability) * slope + intercept))))
+
+
+def fit_line(
+    probability: np.ndarray, right: np.ndarray, weights: np.ndarray
+) -> tuple[float, float]:
+    """The slope and intercept for `confidence`, from calls on patients unseen in training."""
+    from sklearn.linear_model import LogisticRegression
+
+    fitted = LogisticRegression(C=100).fit(_logit(probability)[:, None], right, weights)
+    return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
+
+
+def calibration_sums(
+    confidences: np.ndarray, right: np.ndarray, patient: np.ndarray, patients: int
+) -> np.ndarray:
+    """By patient and confidence bin: the calls, and their summed overconfidence."""
+    cells = patient * BINS + np.minimum(confidences * BINS, BINS - 1).astype(int)
+    sums = [np.bincount(cells, weight, patients * BINS) for weight in (None, confidences - right)]
+    return np.stack(sums, -1).reshape(patients, BINS, 2)
+
+
+def expected_calibration_error(sums: np.ndarray) -> np.ndarray:
+    """From `(..., BINS, 2)` sums; NaN where nothing was called."""
+    calls = sums[..., 0].sum(-1)
+    return np.asarray(np.abs(sums[..., 1]).sum(-1) / np.where(calls > 0, calls, np.nan))
+
+
+def _logit(probability: np.ndarray) -> np.ndarray:
+    bounded = np.clip(probability.astype(np.float64), 1e-7, 1 - 1e-7)
+    return np.asarray(np.log(bounded / (1 - bounded)))
