@@ -37,3 +37,12 @@ rule report:
     """Every study, and results/NAME/report.html."""
     input:
         finished_studies,
+
+
+rule packaged_model:
+    """Replace the model that `ecgflow annotate` uses by default, and its card."""
+    input:
+        finished_studies,
+    localrule: True
+    shell:
+        "{PYTHON:q} -m ecgflow.cli.steps {NAME:q} {rule}"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,8 +14,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import requests
 import yaml
+from playwright.sync_api import sync_playwright
 
 from ecgflow.config.load import load_config, merge, read_yaml
 from ecgflow.config.schema import Simulation
@@ -78,6 +81,14 @@ def wait_for_server(url):
             return requests.get(f"{url}/health", timeout=30).ok
 
     wait_until(answers, pause=0.2)
+
+
+@contextmanager
+def browser_page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium).new_page()
 
 
 def jobs_in(output):

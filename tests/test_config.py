@@ -37,6 +37,7 @@ def test_presets_name_complete_catalog_entries(preset):
         ({"beats": {"training": {"epoch": 3}}}, "beats.training: .*nearest is 'epochs'"),
         ({"Mirror": "x"}, "nearest is 'mirror'"),
         ({"preset": "standrad"}, "nearest is 'standard'"),
+        ({"beats": {"experiments": {"typing": {"methods": ["modula"]}}}}, "nearest is 'modular'"),
         ({"name": "../up"}, "name"),
         ({"beats": None}, "beats"),
         ({"features": {"rate": 100}}, "below half the rate"),

@@ -1,9 +1,11 @@
 import pytest
 
+from ecgflow.config.load import load_config
 from ecgflow.data.download import fetch
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import modules_used
 from ecgflow.pipeline.jobs import Jobs
+from ecgflow.pipeline.plan import Plan
 
 
 def planned(project):
@@ -73,6 +75,22 @@ def test_one_person_on_both_sides_is_refused_unless_declared(project):
     declared = {"shared_patients": ["clinic/sim0000"]}
     project.configure({"beats": {"experiments": {"detection": declared}}})
     assert planned(project).entries("clinic")["sim0001"].patient == "clinic/sim0000"
+
+
+def test_a_source_that_becomes_restricted_must_leave_the_shared_folders(project):
+    planned(project)
+    project.configure({"data": {"catalog": {"clinic": {"redistributable": False}}}})
+    with pytest.raises(EcgflowError, match="where DVC would push it"):
+        project.plan()
+
+
+def test_the_extended_protocol_trains_on_no_test_patient():
+    sources = Plan(load_config({"preset": "standard"})).sources
+    mitdb, svdb = sources["mitdb"].sets, sources["svdb"].sets
+    assert not {"201", *mitdb["ds2"]} & set(mitdb["extended"])
+    assert set(mitdb["ds1"]) - set(mitdb["extended"]) == {"201"}
+    assert svdb["test"] == svdb["standard"][4::5]
+    assert sorted(svdb["training"] + svdb["test"]) == svdb["standard"]
 
 
 def test_shards_and_packs_cover_everything_once(project):

@@ -1,6 +1,6 @@
 import shutil
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -8,8 +8,8 @@ import psutil
 import pytest
 import requests
 from mlflow import MlflowClient
-from playwright.sync_api import expect, sync_playwright
-from project import PUBLISHED_RUNS, free_port, jobs_in, wait_for_server, wait_until
+from playwright.sync_api import expect
+from project import PUBLISHED_RUNS, browser_page, free_port, jobs_in, wait_for_server, wait_until
 
 from ecgflow.storage import draft_of, read_json, write_json
 
@@ -30,14 +30,6 @@ def run_of(runs, method):
 def forget_store(project):
     (project.folder / "mlflow.db").unlink()
     shutil.rmtree(project.folder / "mlruns")
-
-
-@contextmanager
-def browser_page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_page()
 
 
 def test_a_run_has_what_the_compare_view_needs(reference):

@@ -32,8 +32,9 @@ def test_the_demo_gives_every_row_and_figure_and_says_simulated(tmp_path):
     methods = {"modular", "modular-no-tda", "knn-euclidean", "knn-dtw", "boosted-trees"}
     headline = [("detection", "balanced_accuracy"), ("typing", "balanced_accuracy")]
     for row in [*headline, ("ds1-ds2", "f1_V")]:
-        assert set(values[row].index) == methods | {"modular-minus-modular-no-tda"}
+        assert set(values[row].index) - {"best"} == methods | {"modular-minus-modular-no-tda"}
         assert values[row]["modular"] > 0.8
+    assert values["ds1-ds2", "f1_V", "best"] > 0.8
     assert {"f1_S", "f1_F", "sensitivity_V", "predictivity_S"} <= set(main["metric"])
     assert {"rate-slow", "rate-fast", "stretch-0.6", "warp-1.6"} <= set(scores["variant"])
     assert len(list(demo.results.glob("figures/*.png"))) == 10

@@ -1,6 +1,7 @@
 """A reproducible ECG machine-learning pipeline. For research: not a medical device."""
 
 import os
+from typing import Any
 
 __version__ = "0.1.0"
 
@@ -8,3 +9,12 @@ __version__ = "0.1.0"
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+
+
+def __getattr__(name: str) -> Any:
+    """`ecgflow.annotate` loads torch, so it is imported on first use."""
+    if name == "annotate":
+        from ecgflow.api import annotate
+
+        return annotate
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

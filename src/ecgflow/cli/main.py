@@ -35,6 +35,26 @@ def run() -> None:
 
 
 @app.command()
+def annotate(
+    files: Annotated[
+        list[Path], typer.Argument(help="WFDB, EDF or delimited text.", readable=False)
+    ],
+    out: Annotated[Path, typer.Option(help="The folder for the results.")],
+    beats: Annotated[
+        str | None, typer.Option(help="Use this annotator's beats, such as atr.")
+    ] = None,
+    fs: Annotated[float | None, typer.Option(help="Samples a second, if a file lacks it.")] = None,
+    lead: Annotated[str | None, typer.Option(help="Read this lead alone.")] = None,
+    model: Annotated[str | None, typer.Option(help="A run's folder or MLflow model URI.")] = None,
+) -> None:
+    """Label each beat N, S, V, F or Q, and write a table, WFDB annotations and a page."""
+    from ecgflow.cli.annotate import annotate_files
+
+    if not annotate_files(files, out, model, fs, lead, beats):
+        raise typer.Exit(1)
+
+
+@app.command()
 def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Open this project's runs in MLflow's UI, on loopback, with live curves."""
     results = _results()

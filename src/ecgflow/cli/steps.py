@@ -94,11 +94,22 @@ def publish(folders: list[Path], receipt: str) -> None:
         write_receipt(receipt)
 
 
-def run_step(name: str, rule: str, job_name: str, gpus: str = "0") -> None:
+def packaged_model(plan: Plan) -> None:
+    from ecgflow.inference.annotation import PACKAGED_MODEL
+    from ecgflow.pipeline.packaging import package_model
+
+    package_model(plan.studies["beats"], PACKAGED_MODEL)
+    log.info("Wrote the model and its card to %s", PACKAGED_MODEL)
+
+
+def run_step(name: str, rule: str, job_name: str = "", gpus: str = "0") -> None:
     config, overrides = started_with(name)
     plan, label = Plan(config), job_name.rpartition("-")[0]
     if rule == "fetch_source":
         fetch_source(plan, label)
+        return
+    if rule == "packaged_model":
+        packaged_model(plan)
         return
     jobs = Jobs(plan).shards(label) if rule == "cache_records" else Jobs(plan).for_studies()
     job = next((job for job in jobs if (job.rule, job.name) == (rule, job_name)), None)

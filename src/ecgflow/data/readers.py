@@ -3,8 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ecgflow.data.leads import asked_lead, best_leads
 from ecgflow.data.recording import (
+    Channel,
     RecordError,
     Recording,
     Source,
@@ -38,6 +42,24 @@ def open_file(path: Path, fs: float | None = None, lead: str | None = None) -> R
     if not recording.in_millivolts:
         notes.append("The file gives no unit of voltage, so its values are used as they are.")
     return replace(recording, notes=notes + recording.notes)
+
+
+def open_array(samples: ArrayLike, fs: float | None) -> Recording:
+    """One lead, or samples by one or two leads, in any unit."""
+    values = np.asarray(samples)
+    values = values[:, None] if values.ndim == 1 else values
+    if (
+        values.ndim != 2
+        or values.shape[1] not in (1, 2)
+        or not len(values)
+        or values.dtype.kind not in "fiu"
+    ):
+        raise RecordError(f"expected numbers as samples by one or two leads, not {values.shape}")
+    if fs is None:
+        raise RecordError("an array needs its rate, `fs`")
+    check_limits(fs, len(values))
+    channels = [Channel(index, f"lead {index + 1}", None) for index in range(values.shape[1])]
+    return Recording(Path(), fs, len(values), channels, [], lambda a, b: values[a:b].astype(float))
 
 
 def _open_source(path: Path, fs: float | None) -> Source:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from ecgflow.storage import build_folder, read_json, write_json
 
 if TYPE_CHECKING:
     from ecgflow.learning.loop import Trainer
+    from ecgflow.models.classifiers import Classifier
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Recorder:
     compute: Compute
     gpus_requested: int
     redistributable: bool
+    simulated: bool
     device_name: str = "cpu"
 
     def trainer(self) -> "Trainer":
@@ -39,6 +41,10 @@ class Recorder:
         if device.type == "cuda":
             self.device_name = torch.cuda.get_device_name(device)
         return Trainer(device, self.run.seed, self.folder, self._curves, self.compute.cuda_graphs)
+
+    def save_model(self, classifier: "Classifier") -> None:
+        classifier.spec = replace(classifier.spec, simulated=self.simulated)
+        classifier.save(self.folder)
 
     def finish(self, predictions: pd.DataFrame, classes: list[str], **details: Any) -> None:
         """Save the predictions, and the metrics that follow from them."""
@@ -78,6 +84,11 @@ def record_run(
             fields = ("study", "experiment", "method", "split", "seed", "key", "title", "settings")
             about = {name: getattr(run, name) for name in fields}
             write_json(draft / ABOUT, {"format": FORMAT, "started": time.time(), **about, **origin})
-        train(run, Recorder(run, draft, compute, gpus_requested, origin["redistributable"]))
+        train(
+            run,
+            Recorder(
+                run, draft, compute, gpus_requested, origin["redistributable"], origin["simulated"]
+            ),
+        )
 
     build_folder(run.folder, fill, resume=True)

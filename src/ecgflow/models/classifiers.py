@@ -33,6 +33,8 @@ class ModelSpec:
     """The `features` config behind those arrays, if they come from the caches."""
     calibration: dict[str, tuple[float, float]] = field(default_factory=dict)
     """See `stats.calibration.confidence`."""
+    simulated: bool = False
+    """Whether it was trained on simulated data."""
 
     @property
     def reads_sequences(self) -> bool:

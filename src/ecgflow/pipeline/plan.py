@@ -63,10 +63,11 @@ class Plan:
             holding = self.holdings[source]
             recipe = digest(self.config.features, code_digest("ecgflow.cache.build"))
             root = shelf(self.config.work_dir / "caches", holding.source) / source
+            terms = (holding.source.redistributable, holding.source.simulated)
             beat_labels, entries = holding.source.beat_labels, {}
             for name, checksums in holding.records(holding.listing()).items():
                 person = holding.source.same_patient.get(name, name)
-                key = digest(recipe, source, person, checksums, beat_labels)
+                key = digest(recipe, source, person, checksums, beat_labels, terms)
                 entries[name] = CacheEntry(
                     source=source,
                     name=name,
@@ -137,11 +138,19 @@ class Plan:
             for record, reason in data.exclude.items()
             if record.partition("/")[0] == name
         }
+        folder = f"{name}-{version}"
+        for shared in (self.config.data_dir / folder, self.config.work_dir / "caches" / name):
+            if not source.redistributable and shared.exists():
+                raise EcgflowError(
+                    f"{name} may not be redistributed, but {shared} lies where DVC would push it. "
+                    f"Move it to {shelf(shared.parent, source)}/ or delete it, run again, and "
+                    "`ecgflow prune` the earlier results."
+                )
         return Holding(
             name=name,
             source=source,
             patterns=record_patterns(source, data.sources[name]),
             exclude=source.exclude | excluded,
-            folder=shelf(self.config.data_dir, source) / f"{name}-{version}",
+            folder=shelf(self.config.data_dir, source) / folder,
             mirror=self.config.mirror,
         )

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ecgflow.report import summary
 from ecgflow.report.plots import interval_text
 from ecgflow.report.style import SIMULATED
+from ecgflow.report.templates import render
 from ecgflow.storage import read_versioned, replacing, seal, sealed_files, write_json
 
 
@@ -45,11 +45,13 @@ def write_results(
         study["columns"] = list(dict.fromkeys(c for row in study["table"].values() for c in row))
 
     simulated = any(study["simulated"] for study in studies)
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    page = templates.get_template("report.html").render(
-        name=folder.name, studies=studies, left_out=left_out, warning=SIMULATED if simulated else ""
+    page = render(
+        __package__,
+        "report.html",
+        name=folder.name,
+        studies=studies,
+        left_out=left_out,
+        warning=SIMULATED if simulated else "",
     )
     write("report.html", page.encode())
 

@@ -9,7 +9,8 @@ from mlflow.types.type_hints import TypeFromExample
 
 
 class RunModel(PythonModel):
-    """Takes a cache's arrays by name, and gives each class's probability in a column."""
+    """A sequence network takes `signal` and `fs`, and gives a row for each beat that it finds.
+    Any other model takes a cache's arrays by name, and gives each class's probability."""
 
     def load_context(self, context: Any) -> None:
         from ecgflow.models.classifiers import load_classifier
@@ -23,6 +24,14 @@ class RunModel(PythonModel):
 
         spec = self.classifier.spec
         given = cast("dict[str, Any]", model_input)
+        if spec.reads_sequences:
+            from ecgflow.data.readers import open_array
+            from ecgflow.learning.labelling import label_recording
+
+            recording = open_array(given["signal"], float(np.asarray(given["fs"]).item()))
+            labelled = label_recording(self.classifier, recording)
+            beats = pd.DataFrame({"sample": labelled.samples, **labelled.called})
+            return beats.rename(columns={"predicted": "label"})
         arrays = {name: np.asarray(given[name], np.float32) for name in spec.shapes}
         return pd.DataFrame(self.classifier.predict_proba(arrays), columns=spec.classes)
 

@@ -17,6 +17,7 @@ from ecgflow.learning import runs
 from ecgflow.report import summary
 from ecgflow.storage import is_whole, read_json, read_versioned
 from ecgflow.tracking.artifacts import log_files, log_model
+from ecgflow.tracking.registry import register
 from ecgflow.tracking.store import experiment_id, open_store
 
 _KEY_TAG = "run_key"
@@ -66,6 +67,9 @@ class _Publisher:
         result = read_json(folder / runs.RESULT)
         log_files(self.client, run_id, folder, about, result["classes"])
         model_id = log_model(self.client, run_id, folder, about)
+        if model_id and about["settings"]["experiment"]["task"] == "aami":
+            name = f"{folder.parents[2].name}-{about['experiment']}-{about['method']}"
+            register(self.client, name, run_id, model_id, about["seed"])
         ended = _milliseconds(result["finished"])
         scores = [Metric(n, v, ended, 0, model_id=model_id) for n, v in result["metrics"].items()]
         self.client.log_batch(run_id, metrics=scores, tags=[RunTag("device", result["device"])])

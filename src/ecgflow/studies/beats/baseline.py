@@ -37,5 +37,5 @@ def train(run: Run, recorder: Recorder) -> None:
     classifier.fit(task.beats.arrays(rows, method.inputs), rows["target"].to_numpy(), run.seed)
     # An estimator may hold its training beats, as nearest neighbours do.
     if recorder.redistributable:
-        classifier.save(recorder.folder)
+        recorder.save_model(classifier)
     recorder.finish(task.predict(classifier), task.classes, **task.details())

@@ -59,7 +59,7 @@ def train(run: Run, recorder: Recorder) -> None:
         draw,
         _validator(classifier, task, experiment, weights) if len(task.validation) else None,
     )
-    classifier.save(recorder.folder)
+    recorder.save_model(classifier)
     stretched = predict_stretched(
         classifier, task, run.settings["features"], run.settings["stretching"]
     )

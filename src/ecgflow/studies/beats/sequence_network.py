@@ -51,7 +51,7 @@ def train(run: Run, recorder: Recorder) -> None:
     )
     model = classifier.module.to(trainer.device)
     fit_sequences(model, np.concatenate(segments), records, method, trainer)
-    classifier.save(recorder.folder)
+    recorder.save_model(classifier)
 
     tables = [
         table

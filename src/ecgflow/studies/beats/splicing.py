@@ -55,7 +55,7 @@ def splice(
         if len(ectopic[number]) and (edit in (_crowd, _runs) or rng.random() < _SEEK_ECTOPY):
             centre = rng.choice(ectopic[number])
         span = size * (6 if edit is _crowd else 1)
-        start = min(max(0, centre - rng.integers(span)), max(0, len(record.beat) - span))
+        start = min(max(0, int(centre - rng.integers(span))), max(0, len(record.beat) - span))
         sequence = record.take((start + np.arange(span)) % len(record.beat))
         if rng.random() < shares.fusion:
             _fuse(sequence, rng)

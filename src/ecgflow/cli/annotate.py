@@ -1,0 +1,46 @@
+"""`ecgflow annotate` over a batch of files."""
+
+import sys
+from pathlib import Path
+
+from ecgflow.api import annotate, choose_model
+from ecgflow.errors import EcgflowError
+
+
+def annotate_files(
+    files: list[Path],
+    out: Path,
+    model: str | None,
+    fs: float | None,
+    lead: str | None,
+    beats: str | None,
+) -> bool:
+    """Return whether every file was an ECG that could be read."""
+    classifier = choose_model(model)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EcgflowError(f"Cannot write to {out}: {error.strerror}.") from error
+    written: dict[str, Path] = {}
+    failures = 0
+    for file in files:
+        try:
+            result = annotate(file, fs=fs, lead=lead, beats=beats, model=classifier)
+            # Some file systems take names that differ in case for one.
+            first = written.setdefault(result.name.casefold(), result.recording.path)
+            if first != result.recording.path:
+                raise EcgflowError(f"its results would replace those of {first}; use another --out")
+            page = result.write(out)
+        except Exception as error:  # Even a fault of ours must not cost the rest of the batch.
+            cause = error if isinstance(error, EcgflowError | OSError) else repr(error)
+            print(f"Error: {file}: {cause}", file=sys.stderr)
+            failures += 1
+            continue
+        counts = ", ".join(f"{count:,} {name}" for name, count in result.findings.counts.items())
+        print(f"{file}: {len(result.beats):,} beats ({counts}); see {page}", flush=True)
+        for note in result.notes:
+            print(f"  {note}", file=sys.stderr)
+        failures += not result.is_ecg
+    if failures and len(files) > 1:
+        print(f"{failures} of {len(files)} files failed.", file=sys.stderr)
+    return not failures

@@ -1,0 +1,62 @@
+"""What labelled beats add up to: heart rate, burden, couplets, runs and pauses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecgflow.signal.sliding import runs
+
+LABELS = {
+    "N": "normal or bundle-branch block",
+    "S": "supraventricular ectopic",
+    "V": "ventricular ectopic",
+    "F": "fusion",
+    "Q": "paced, unclassified or unreadable",
+}
+PAUSE_SECONDS = 2.0
+_RATE_INTERVALS = 8
+
+
+@dataclass(frozen=True)
+class Findings:
+    counts: dict[str, int]
+    heart_rate: pd.Series
+    """Beats a minute over the last few intervals, by time; NaN where one is unknown."""
+    mean_rate: float
+    events: pd.DataFrame
+    """`kind`, `start_s`, `seconds`, `beats` and `rate` of each couplet, run and pause."""
+
+    def as_dict(self) -> dict[str, Any]:
+        total = max(1, sum(self.counts.values()))
+        return {
+            "beats": self.counts,
+            "burden_percent": {name: 100 * self.counts[name] / total for name in "SV"},
+            "mean_heart_rate": self.mean_rate,
+            "events": self.events.round(3).to_dict("records"),
+        }
+
+
+def findings(beats: pd.DataFrame) -> Findings:
+    """No event spans an unreadable stretch, where `rr_s` is NaN."""
+    labels, times, intervals = (beats[name].to_numpy() for name in ("label", "time_s", "rr_s"))
+    events = []
+    for label in "VS":
+        follows = (labels[1:] == label) & (labels[:-1] == label) & (intervals[1:] < PAUSE_SECONDS)
+        for first, last in runs(follows).tolist():
+            count, seconds = last - first + 1, times[last] - times[first]
+            kind = f"{label} {'couplet' if count == 2 else 'run'}"
+            events.append(
+                (kind, times[first], seconds, count, 60 * (count - 1) / max(seconds, 0.1))
+            )
+    for beat in np.flatnonzero(intervals >= PAUSE_SECONDS):
+        events.append(("pause", times[beat - 1], intervals[beat], 0, np.nan))
+    table = pd.DataFrame(events, columns=["kind", "start_s", "seconds", "beats", "rate"])
+    known = pd.Series(intervals, times, dtype=float).clip(lower=0.1)
+    return Findings(
+        counts={name: int(np.sum(labels == name)) for name in LABELS},
+        heart_rate=60 / known.rolling(_RATE_INTERVALS).mean(),
+        mean_rate=60 / known.mean(),
+        events=table.sort_values("start_s", ignore_index=True),
+    )
