@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ecgflow.cli.reporting import plain_errors
+from ecgflow.cli.process import lazy_collection, plain_errors
 from ecgflow.errors import EcgflowError
 
 app = typer.Typer(
@@ -105,5 +105,5 @@ def _results() -> Path:
 
 
 def main() -> None:
-    with plain_errors():
+    with plain_errors(), lazy_collection():
         app()

@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ecgflow.cli.reporting import plain_errors
+from ecgflow.cli.process import lazy_collection, plain_errors
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import Run
 from ecgflow.pipeline.jobs import Jobs
@@ -129,5 +129,5 @@ def run_step(name: str, rule: str, job_name: str = "", gpus: str = "0") -> None:
 
 
 if __name__ == "__main__":
-    with plain_errors():
+    with plain_errors(), lazy_collection():
         run_step(*sys.argv[1:])

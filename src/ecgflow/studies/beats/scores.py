@@ -48,7 +48,7 @@ def fitting_calibration(folds: list[Run]) -> dict[str, list[float]]:
     """A `calibration` setting, from one method's cross-validated runs."""
     rows = pd.concat(pd.read_parquet(run.folder / PREDICTIONS) for run in folds)
     lines = {}
-    for name, calls in rows.query("variant == 'main'").groupby("predicted"):
+    for name, calls in rows.query("variant == 'main' and confidence > 0").groupby("predicted"):
         right = (calls["label"] == name).to_numpy()
         if min(right.sum(), (~right).sum()) >= _CALLS_A_PATIENT:
             sizes = calls.groupby("patient")["label"].transform("size").to_numpy()

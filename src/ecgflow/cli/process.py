@@ -1,6 +1,7 @@
-"""How commands and steps end when something is wrong."""
+"""What every command and step sets up for its process."""
 
 import errno
+import gc
 import logging
 import os
 import sys
@@ -25,3 +26,13 @@ def plain_errors() -> Iterator[None]:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         sys.exit(f"Error: {error}. Finished results are safe: free some space and run again.")
+
+
+@contextmanager
+def lazy_collection() -> Iterator[None]:
+    """Sweeping the libraries' long-lived objects, on import and at exit, costs about a second."""
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.freeze()
