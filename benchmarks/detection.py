@@ -2,7 +2,7 @@
 
     python benchmarks/detection.py ds1 ds2
 
-The detector was tuned on `ds1`, `paced` and `svdb`, which leave out 201 (a DS2 patient) and
+The detector is tuned on `ds1`, `paced` and `svdb`, which leave out 201 (a DS2 patient) and
 every fifth svdb record. Only totals are printed, so that DS2 cannot be tuned on.
 """
 

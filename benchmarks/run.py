@@ -5,6 +5,7 @@
 
 import sys
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from measure import (
 )
 from plain_features import gudhi_curves
 
+import ecgflow
 from ecgflow.config.schema import Simulation
 from ecgflow.data.simulate import write_cohort, write_listing
 from ecgflow.topology import betti_curves
@@ -45,6 +47,10 @@ def mitdb_records() -> list[Path]:
     return sorted(file.with_suffix("") for file in (real_mirror() / MITDB).glob("*.hea"))
 
 
+def first_lead(record: str) -> np.ndarray:
+    return wfdb.read_record(real_mirror() / MITDB / record, layout="uniform").signals.values[:, 0]
+
+
 def workflow(folder: Path, mirror: Path, *arguments: object) -> Cost:
     (folder / "mitdb.yaml").write_text(MITDB_ALONE)
     options = ("--cores", 2, "--configfile", "mitdb.yaml", "--config", f"mirror={mirror}")
@@ -52,7 +58,7 @@ def workflow(folder: Path, mirror: Path, *arguments: object) -> Cost:
 
 
 def topology() -> None:
-    lead = wfdb.read_record(real_mirror() / MITDB / "203", layout="uniform").signals.values[:, 0]
+    lead = first_lead("203")
     inputs = {
         "real": lead[: 1600 * 400].reshape(-1, 400).copy(),
         "white noise": np.random.default_rng(0).normal(size=(1600, 400)),
@@ -101,6 +107,32 @@ def long_records() -> None:
             report("  memory", cost.megabytes, "MB", most=1000 if days == 1 else None)
 
 
+def annotate() -> None:
+    with scratch() as folder:
+        np.savetxt(folder / "strip.csv", first_lead("119")[: 30 * 360], "%.3f")
+        strip = ("ecgflow", "annotate", "strip.csv", "--fs", 360, "--out", "out")
+        quickest = min(command(folder, *strip).seconds for _ in range(3))
+        report("annotate, 30 s of text", quickest, "s", most=3)
+        costs = {}
+        for days in (1, 10):
+            join_records(folder / "long", mitdb_records() * days)
+            costs[days] = cost = command(folder, "ecgflow", "annotate", "long", "--out", "out")
+            report(f"annotate, a {days}-day record of two leads", cost.seconds, "s", most=8 * days)
+            report("  memory", cost.megabytes, "MB", most=1000 * days)
+    hour = np.concatenate([first_lead("119"), first_lead("208")])
+    report(
+        "ecgflow.annotate, an hour of one lead",
+        fastest(lambda: ecgflow.annotate(hour, fs=360)),
+        "s",
+    )
+    if find_spec("neurokit2"):  # Not a dependency: install it to compare.
+        from neurokit2 import ecg_process
+
+        peer = fastest(partial(ecg_process, hour, sampling_rate=360), 1)
+        report("NeuroKit2's ecg_process, the same hour", peer, "s")
+        report("  24 of those over annotate's day", 24 * peer / costs[1].seconds, "x", least=50)
+
+
 def planning() -> None:
     with scratch() as folder:
         report(
@@ -131,7 +163,7 @@ def slurm() -> None:
 
 
 if __name__ == "__main__":
-    usual = (topology, features, long_records, planning)
+    usual = (topology, features, long_records, planning, annotate)
     benchmarks = {benchmark.__name__: benchmark for benchmark in (*usual, slurm)}
     for benchmark in [benchmarks[name] for name in sys.argv[1:]] or usual:
         benchmark()

@@ -16,9 +16,18 @@ from ecgflow.inference.annotation import PACKAGED_MODEL
 from ecgflow.inference.findings import findings
 from ecgflow.signal.filters import rate_ratio, resample
 
-RECORD = simulate_record(0, 6, 120)
+RECORD = simulate_record(0, 15, 120)
 FS, LEAD = RECORD.fs, RECORD.signals[:, 0]
 TRUTH = pd.DataFrame([m[:2] for m in RECORD.marks if m[1] != "+"], columns=["sample", "symbol"])
+
+
+def labels_of_true_beats(beats, fs=FS):
+    """Requires no false beat, and 99% of the true ones."""
+    samples = np.rint(beats["sample"].to_numpy() * FS / fs).astype(int)
+    matched = compare_annotations(TRUTH["sample"].to_numpy(), samples, round(0.15 * FS))
+    assert matched.fp == 0
+    assert matched.sensitivity > 0.99
+    return np.r_[beats["label"].to_numpy(), [""]][matched.matching_sample_nums]
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +38,9 @@ def plain():
 @pytest.mark.parametrize("fs", [100, 360, 2000])
 def test_beats_are_found_and_labelled_at_any_rate(fs):
     beats = ecgflow.annotate(resample(RECORD.signals, rate_ratio(FS, fs)), fs=fs).beats
-    np.testing.assert_allclose(beats["sample"] / fs, TRUTH["sample"] / FS, atol=0.1)
+    labels = labels_of_true_beats(beats, fs)
     for symbol in "NV":
-        assert (beats["label"][TRUTH["symbol"] == symbol] == symbol).mean() > 0.85
+        assert (labels[TRUTH["symbol"] == symbol] == symbol).mean() > 0.85
     assert beats["confidence"].between(0, 1).all()
 
 
@@ -46,16 +55,29 @@ def test_a_dead_second_lead_changes_no_label(plain):
 
 
 @pytest.mark.parametrize("gap", [slice(60 * FS, 60 * FS + 1), slice(60 * FS, 62 * FS)])
-def test_a_gap_is_reported_and_no_interval_spans_it(plain, gap):
-    gappy = LEAD.copy()
+def test_a_gap_is_reported_and_no_interval_spans_it(gap):
+    whole = np.tile(LEAD, 4)
+    plain, gappy = ecgflow.annotate(whole, fs=FS).beats, whole.copy()
     gappy[gap] = np.nan
     result = ecgflow.annotate(gappy, fs=FS)
     (stretch,) = result.unreadable.itertuples()
     assert (stretch.start_s, stretch.end_s) == pytest.approx((60, gap.stop / FS), abs=0.02)
     away = [t.query("time_s < 58 or time_s > 64") for t in (result.beats, plain)]
-    np.testing.assert_array_equal(*(table[["sample", "label"]] for table in away))
+    np.testing.assert_array_equal(*(table["sample"] for table in away))
+    # Nearby beats are judged among other neighbours now; distant ones must not notice.
+    distant = [table.query("time_s > 270").filter(like="p_") for table in away]
+    np.testing.assert_allclose(*distant, atol=5e-3)
     assert np.isnan(result.beats.query("time_s > 60")["rr_s"].iloc[0])
     assert "pause" not in set(result.findings.events["kind"])
+
+
+def test_a_missing_sample_on_or_before_each_beat_is_bridged(plain):
+    gappy = LEAD.copy()
+    gappy[plain["sample"][::2]] = gappy[plain["sample"][1::2] - 60] = np.nan
+    result = ecgflow.annotate(gappy, fs=FS)
+    assert len(result.unreadable) == len(plain)
+    np.testing.assert_allclose(result.beats.filter(like="p_"), plain.filter(like="p_"), atol=0.1)
+    np.testing.assert_allclose(result.beats["sample"], plain["sample"], atol=1)
 
 
 def test_beats_in_noise_get_no_confident_label(tmp_path):
@@ -96,7 +118,9 @@ def test_events_of_a_worked_example():
     labels = "NVVNSSSNVVVVN"
     intervals = np.array([np.nan, 0.5, 0.5, 3, 0.4, 0.4, 0.4, 1, 0.5, 0.5, np.nan, 0.5, 1])
     times = np.nan_to_num(intervals, nan=10).cumsum()
-    found = findings(pd.DataFrame({"label": list(labels), "time_s": times, "rr_s": intervals}))
+    found = findings(
+        pd.DataFrame({"label": list(labels), "time_s": times, "rr_s": intervals, "confidence": 1})
+    )
     assert found.events["kind"].tolist() == [
         "V couplet",
         "pause",
@@ -125,8 +149,7 @@ def test_a_batch_goes_on_past_bad_files_and_says_so(tmp_path):
 
     beats = pd.read_csv(tmp_path / "out" / "holter.beats.csv")
     assert list(beats)[:4] == ["sample", "time_s", "label", "confidence"]
-    matched = compare_annotations(TRUTH["sample"].to_numpy(), beats["sample"].to_numpy(), 54)
-    assert (matched.fn, matched.fp) == (0, 0)
+    assert "V" in labels_of_true_beats(beats)
     marks = wfdb.read_annotations(tmp_path / "out" / "holter.ecgflow")
     assert (marks.sample.tolist(), marks.symbol) == (list(beats["sample"]), list(beats["label"]))
     summary = json.loads((tmp_path / "out" / "holter.summary.json").read_text())

@@ -37,7 +37,10 @@ def annotate_files(
             failures += 1
             continue
         counts = ", ".join(f"{count:,} {name}" for name, count in result.findings.counts.items())
-        print(f"{file}: {len(result.beats):,} beats ({counts}); see {page}", flush=True)
+        print(
+            f"{file}: {sum(result.findings.counts.values()):,} beats ({counts}); see {page}",
+            flush=True,
+        )
         for note in result.notes:
             print(f"  {note}", file=sys.stderr)
         failures += not result.is_ecg

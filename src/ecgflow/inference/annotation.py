@@ -92,7 +92,7 @@ class Annotation:
         if lost:
             notes.append(
                 f"{lost:,.2f} s of {self.seconds:,.1f} s are unreadable (flat, missing or noisy); "
-                "any beats there are labelled Q."
+                "beats there are missed, or labelled Q."
             )
         if count < _FEW_BEATS:
             notes.append(

@@ -13,7 +13,7 @@ LABELS = {
     "S": "supraventricular ectopic",
     "V": "ventricular ectopic",
     "F": "fusion",
-    "Q": "paced, unclassified or unreadable",
+    "Q": "paced or unclassified",
 }
 PAUSE_SECONDS = 2.0
 _RATE_INTERVALS = 8
@@ -22,6 +22,7 @@ _RATE_INTERVALS = 8
 @dataclass(frozen=True)
 class Findings:
     counts: dict[str, int]
+    """Beats by label, without those in unreadable stretches, which may be no beats at all."""
     heart_rate: pd.Series
     """Beats a minute over the last few intervals, by time; NaN where one is unknown."""
     mean_rate: float
@@ -55,7 +56,7 @@ def findings(beats: pd.DataFrame) -> Findings:
     table = pd.DataFrame(events, columns=["kind", "start_s", "seconds", "beats", "rate"])
     known = pd.Series(intervals, times, dtype=float).clip(lower=0.1)
     return Findings(
-        counts={name: int(np.sum(labels == name)) for name in LABELS},
+        counts={name: int(np.sum((labels == name) & (beats["confidence"] > 0))) for name in LABELS},
         heart_rate=60 / known.rolling(_RATE_INTERVALS).mean(),
         mean_rate=60 / known.mean(),
         events=table.sort_values("start_s", ignore_index=True),

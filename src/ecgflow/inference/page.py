@@ -106,7 +106,7 @@ def _chart(seconds: float, beats: pd.DataFrame, found: Findings) -> dict[str, An
 
     columns = int(np.clip(seconds // 10, 1, 96))
     column = np.minimum(beats["time_s"].to_numpy() / seconds * columns, columns - 1).astype(int)
-    totals = np.maximum(np.bincount(column, minlength=columns), 1)
+    totals = np.maximum(np.bincount(column, beats["confidence"] > 0, columns), 1)
     ectopic = np.column_stack([np.bincount(column, beats["label"] == n, columns) for n in "VS"])
     burden = 100 * ectopic / totals[:, None]
     ceiling = next((c for c in (1, 2, 5, 10, 20, 50) if c >= burden.sum(1).max()), 100)

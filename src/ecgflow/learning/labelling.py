@@ -1,7 +1,9 @@
 """Apply a beat classifier to a recording. Scoring and `annotate` take this same path."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,8 +15,11 @@ from ecgflow.signal.detection import FoundBeats, find_beats
 from ecgflow.signal.filters import clean_chunks, rate_ratio
 from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.segments import beat_segments
+from ecgflow.signal.sliding import runs
 
 _SEQUENCES_AT_ONCE = 64
+_ANCHOR_SECONDS = 150
+_DROPOUT_SECONDS = 0.04
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ def label_recording(
 ) -> Labelled:
     """Label the beats at `samples`, or else the ones that the detector finds."""
     signal = condition(recording.read, recording.length, recording.fs, threads)
+    dropouts = _forgive_dropouts(signal)
     found = find_beats(signal, threads)
     if samples is None:
         times = found.positions / signal.rate
@@ -54,13 +60,35 @@ def label_recording(
         shares = np.empty((0, len(classifier.spec.classes)), np.float32)
     elif classifier.spec.reads_sequences:
         segments = beat_segments(signal, times * signal.rate)[:, : signal.samples.shape[1]]
-        shares = _sequence_shares(classifier, segments, _without_breaks(intervals), threads)
+        shares = _sequence_shares(classifier, segments, _without_breaks(intervals), times, threads)
     else:
         shares = _window_shares(classifier, recording, times)
     called = verdicts(classifier.spec, shares)
     for name, values in called.items():
         values[unreadable] = "Q" if name == "predicted" else 0
-    return Labelled(signal, found, samples, intervals, called)
+
+    # The model may use an interval across a dropout, but none is reported.
+    after = np.searchsorted(times, dropouts[:, 0])
+    intervals[after[after < len(times)]] = np.nan
+    return Labelled(signal, _with_dropouts(found, dropouts), samples, intervals, called)
+
+
+def _forgive_dropouts(signal: Conditioned) -> np.ndarray:
+    """Unmark gaps too brief to hide a beat, and return the seconds of those in every lead."""
+    longest = _DROPOUT_SECONDS * signal.rate
+    shared = runs(signal.missing.all(axis=1))
+    for lead in signal.missing.T:
+        gaps = runs(lead)
+        for start, stop in gaps[np.diff(gaps)[:, 0] <= longest].tolist():
+            lead[start:stop] = False
+    return np.asarray(shared[~signal.missing[shared[:, 0]].all(axis=1)] / signal.rate)
+
+
+def _with_dropouts(found: FoundBeats, dropouts: np.ndarray) -> FoundBeats:
+    apart = dropouts[np.searchsorted(found.unreadable.ravel(), dropouts[:, 0], "right") % 2 == 0]
+    stretches = np.vstack([found.unreadable, apart])
+    order, reasons = stretches[:, 0].argsort(), [*found.reasons, *["missing"] * len(apart)]
+    return replace(found, unreadable=stretches[order], reasons=tuple(reasons[i] for i in order))
 
 
 def _without_breaks(intervals: np.ndarray) -> np.ndarray:
@@ -75,14 +103,28 @@ def _without_breaks(intervals: np.ndarray) -> np.ndarray:
     return np.column_stack([around[:-1], around[1:]]).astype(np.float32)
 
 
+def _sequence_starts(times: np.ndarray, length: int) -> np.ndarray:
+    """Tied to the clock, not to the count of beats, so that a gap moves no distant sequence."""
+    anchors = np.searchsorted(times, np.arange(times[0], times[-1] + 1, _ANCHOR_SECONDS))
+    starts = [
+        np.linspace(first, after, math.ceil((after - first) / (0.8 * length)), endpoint=False)
+        for first, after in pairwise([*anchors, len(times)])
+    ]
+    last = len(times) - length
+    return np.unique(np.r_[*starts, last].astype(int).clip(max=last))
+
+
 def _sequence_shares(
-    classifier: Classifier, segments: np.ndarray, intervals: np.ndarray, threads: int
+    classifier: Classifier,
+    segments: np.ndarray,
+    intervals: np.ndarray,
+    times: np.ndarray,
+    threads: int,
 ) -> np.ndarray:
     """Read overlapping sequences, and fade from each into the next."""
     count = len(segments)
     length = min(count, classifier.spec.shapes["segment"][0])
-    starts = np.unique(np.r_[0 : count - length : max(1, length * 3 // 4), count - length])
-    beats = starts[:, None] + np.arange(length)
+    beats = _sequence_starts(times, length)[:, None] + np.arange(length)
     groups = np.split(beats, range(_SEQUENCES_AT_ONCE, len(beats), _SEQUENCES_AT_ONCE))
 
     def read(group: np.ndarray) -> np.ndarray:

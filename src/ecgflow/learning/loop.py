@@ -115,7 +115,7 @@ class Trainer:
             model.load_state_dict(state.best)
         for layer, rate in dropouts.items():
             layer.p = rate
-        model.eval()
+        model.eval().zero_grad()
 
     def _optimizer(self, model: nn.Module, settings: Training) -> torch.optim.Optimizer:
         parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]

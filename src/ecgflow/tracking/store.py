@@ -45,7 +45,6 @@ def open_store() -> Iterator[MlflowClient]:
 def experiment_id(client: MlflowClient, name: str) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
-        # This tag opens MLflow's UI on runs, not on its views for language models.
         tags = {"mlflow.experimentKind": "custom_model_development"}
         if server_uri():
             return str(client.create_experiment(name, tags=tags))

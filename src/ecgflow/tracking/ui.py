@@ -67,7 +67,9 @@ def serve(results: Path, port: int) -> None:
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with subprocess.Popen(command, env=environment) as server:
-        print(f"MLflow's UI: http://127.0.0.1:{port}  (Ctrl-C stops it)", flush=True)
+        # Without the query, MLflow opens on its views for language models.
+        address = f"http://127.0.0.1:{port}/#/experiments?workflowType=machine_learning"
+        print(f"MLflow's UI: {address}  (Ctrl-C stops it)", flush=True)
         try:
             watch(results, server)
             raise EcgflowError(f"MLflow's server ended with status {server.returncode}.")
