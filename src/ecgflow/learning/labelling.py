@@ -76,7 +76,7 @@ def label_recording(
 def _forgive_dropouts(signal: Conditioned) -> np.ndarray:
     """Unmark gaps too brief to hide a beat, and return the seconds of those in every lead."""
     longest = _DROPOUT_SECONDS * signal.rate
-    shared = runs(signal.missing.all(axis=1))
+    shared = runs(np.asarray(signal.missing.all(axis=1)))
     for lead in signal.missing.T:
         gaps = runs(lead)
         for start, stop in gaps[np.diff(gaps)[:, 0] <= longest].tolist():
