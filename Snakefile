@@ -27,10 +27,15 @@ rule features:
         cached_sources,
 
 
-rule beats:
-    """The beat study, with its scores, figures and MLflow runs."""
-    input:
-        finished_studies,
+# beats, anomaly, continual, explorer, svm
+for study in STUDIES:
+
+    rule:
+        """One study, with its scores, figures and MLflow runs."""
+        name:
+            study
+        input:
+            finished_studies,
 
 
 rule report:

@@ -1,44 +1,48 @@
 """Rewrite the tables in README.md from the typed config: python config/write_readme.py"""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from ecgflow.config import schema
+from ecgflow.config.root import Config
+from ecgflow.config.schema import Data, Source
 
 README = Path(__file__).with_name("README.md")
 MARK = "<!-- write_readme.py writes all that follows. -->\n"
-SECTIONS = {
-    "Top level": schema.Config,
-    "`data`": schema.Data,
-    "`data.simulation`": schema.Simulation,
-    "Source: `data.catalog.NAME`": schema.Source,
-    "`features`": schema.Features,
-    "`beats`": schema.Beats,
-    "`beats.experiments.NAME`": schema.Experiment,
-    "`beats.networks.NAME`": schema.Network,
-    "`beats.sequence_networks.NAME`": schema.SequenceNetwork,
-    "`beats.sequence_networks.NAME.splicing`": schema.Splicing,
-    "`beats.baselines.NAME`": schema.Baseline,
-    "`training` and `autoencoder_training`": schema.Training,
-    "`beats.stretching`": schema.Stretching,
-    "`beats.scoring`": schema.Scoring,
-    "`compute`": schema.Compute,
-}
+
+
+def sections(model: type[BaseModel], path: str = "") -> Iterator[tuple[str, type[BaseModel]]]:
+    """Every section under `model`, with its place in the config."""
+    yield path, model
+    for name, field in model.model_fields.items():
+        inside = ".NAME" if get_origin(field.annotation) is dict else ""
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                yield from sections(kind, f"{path}.{name}{inside}".lstrip("."))
+    if model is Data:
+        yield "data.catalog.NAME", Source
 
 
 def tables() -> str:
     lines = []
-    for title, section in SECTIONS.items():
+    places: dict[type[BaseModel], list[str]] = {}
+    for path, section in sections(Config):
+        places.setdefault(section, []).append(f"`{path}`" if path else "Top level")
+    for section, paths in places.items():
+        title = ", ".join(paths)
         lines += ["", f"## {title}", "", "| Option | Default | Meaning |", "|---|---|---|"]
         choices = section.model_json_schema()["properties"]
         for name, field in section.model_fields.items():
             default = ""
             if not field.is_required() and not isinstance(field.default, BaseModel):
                 default = f"`{json.dumps(to_jsonable_python(field.default))}`"
-            meaning = " ".join((field.description or "").split())
+            meaning = " ".join(
+                (field.description or section.__base__.model_fields[name].description).split()
+            )
             if allowed := choices[name].get("enum"):
                 meaning += f" One of {', '.join(f'`{value}`' for value in allowed)}."
             lines.append(f"| `{name}` | {default} | {meaning} |")

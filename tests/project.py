@@ -20,6 +20,7 @@ import yaml
 from playwright.sync_api import sync_playwright
 
 from ecgflow.config.load import load_config, merge, read_yaml
+from ecgflow.config.root import STUDIES
 from ecgflow.config.schema import Simulation
 from ecgflow.data.simulate import write_cohort
 from ecgflow.pipeline.plan import Plan
@@ -37,8 +38,12 @@ CLINIC = {
     "redistributable": True,
     "sets": {"even": ["*[02468]"], "odd": ["*[13579]"]},
 }
-SMALL = {
-    "data": {"sources": {"simulated": None, "clinic": "all"}, "catalog": {"clinic": CLINIC}},
+# Laid over the demo, this leaves no source and no study.
+NOTHING = dict.fromkeys(STUDIES) | {
+    "data": {"sources": dict.fromkeys(load_config({}).data.sources)}
+}
+SMALL = NOTHING | {
+    "data": merge(NOTHING["data"], {"sources": {"clinic": "all"}, "catalog": {"clinic": CLINIC}}),
     "beats": {
         "experiments": {
             "detection": {"records": ["clinic"], "splits": 1, "validation_share": 0.2},
@@ -94,7 +99,7 @@ def browser_page():
 def jobs_in(output):
     """The rules that a workflow's output shows running, without the targets."""
     rules = set(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE))
-    return rules - {"all", "fetch", "features", "beats", "report"}
+    return rules - {"all", "fetch", "features", "report", *STUDIES}
 
 
 class Project:
@@ -146,9 +151,9 @@ class Project:
     def client(self):
         return MlflowClient(local_uri(self.folder / "mlflow.db"))
 
-    def published(self, client=None):
+    def published(self, client=None, study="beats"):
         client = client or self.client()
-        experiment = client.get_experiment_by_name("beats")
+        experiment = client.get_experiment_by_name(study)
         return client.search_runs([experiment.experiment_id]) if experiment else []
 
     def written(self, pattern):

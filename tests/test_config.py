@@ -6,6 +6,7 @@ from project import ROOT
 
 from ecgflow.config import schema
 from ecgflow.config.load import gather_overrides, load_config, preset_names
+from ecgflow.config.root import Config
 from ecgflow.data.catalog import load_catalog
 from ecgflow.errors import EcgflowError
 from ecgflow.pipeline.plan import Plan
@@ -13,13 +14,14 @@ from ecgflow.pipeline.plan import Plan
 
 def test_every_option_is_described_documented_and_used():
     writer = runpy.run_path(str(ROOT / "config" / "write_readme.py"))
-    assert set(writer["SECTIONS"].values()) == set(schema.Section.__subclasses__())
+    sections = {section for _, section in writer["sections"](Config)}
+    assert sections >= set(schema.Section.__subclasses__())
     assert writer["README"].read_text("utf-8").endswith(writer["tables"]())
     files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.html"), *ROOT.glob("workflow/*/*.smk")]
-    code = "".join(file.read_text("utf-8") for file in files if file.name != "schema.py")
-    for section in writer["SECTIONS"].values():
+    code = "".join(file.read_text("utf-8") for file in files if file.parent.name != "config")
+    for section in sections - {Config}:
         for name, field in section.model_fields.items():
-            assert field.description, name
+            assert field.description or name in section.__base__.model_fields, name
             assert re.search(rf"[.\"]{name}\b", code), name
 
 
@@ -27,8 +29,8 @@ def test_every_option_is_described_documented_and_used():
 def test_presets_name_complete_catalog_entries(preset):
     plan = Plan(load_config({"preset": preset}))
     for source in load_catalog(plan.config.data).values():
-        assert source.simulated == (preset == "demo")
-        assert source.simulated or source.url.endswith(source.version)
+        assert not (source.url if preset == "demo" else source.simulated)
+        assert source.checksums or not source.url or source.version in source.url
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_presets_name_complete_catalog_entries(preset):
         ({"preset": "standrad"}, "nearest is 'standard'"),
         ({"beats": {"experiments": {"typing": {"methods": ["modula"]}}}}, "nearest is 'modular'"),
         ({"name": "../up"}, "name"),
-        ({"beats": None}, "beats"),
+        ({"beats": []}, "beats"),
         ({"features": {"rate": 100}}, "below half the rate"),
         ({"data": {"sources": {"mitbd": "all"}}}, "nearest is 'mitdb'"),
         ({"data": {"exclude": {"sim0001": "noisy"}}}, "unknown source"),

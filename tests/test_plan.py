@@ -17,7 +17,7 @@ def planned(project):
 
 def keys(project):
     plan = planned(project)
-    study = plan.studies["beats"]
+    study = plan.study("beats")
     found = {run.method: run.key for run in study.runs if run.seed == run.split == 0}
     return found | {"cache": plan.entries("clinic")["sim0000"].key, "summary": study.key}
 
@@ -97,7 +97,7 @@ def test_shards_and_packs_cover_everything_once(project):
     project.configure({"compute": {"records_per_job": 3, "runs_per_job": 2}})
     project.configure({"beats": {"experiments": {"detection": {"splits": 3}}}})
     sizes = {}
-    for job in Jobs(planned(project)).for_studies():
+    for job in Jobs(planned(project)).for_studies(["beats"]):
         sizes.setdefault(job.rule, []).append(len(job.items))
     assert sizes["cache_records"] == [2, 3, 3]
     assert sizes["train_networks"] == sizes["fit_baselines"] == [1, 2]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import bootstrap
 from sklearn.metrics import precision_recall_fscore_support
 
-from ecgflow.config.schema import Scoring
+from ecgflow.config.beats import Scoring
 from ecgflow.stats.intervals import estimate_with_interval, patient_weights
 from ecgflow.stats.metrics import classification_metrics, confusion
 from ecgflow.studies.beats.scores import score

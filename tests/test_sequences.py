@@ -13,7 +13,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import f1_score
 
 import ecgflow
-from ecgflow.config.schema import SequenceNetwork, Splicing
+from ecgflow.config.beats import SequenceNetwork, Splicing
 from ecgflow.data.readers import open_file
 from ecgflow.data.simulate import simulate_record
 from ecgflow.learning.loop import Trainer

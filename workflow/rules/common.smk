@@ -11,6 +11,7 @@ if SOURCE.is_dir():
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
 from ecgflow.config.load import gather_overrides
+from ecgflow.config.root import STUDIES
 from ecgflow.errors import EcgflowError
 from ecgflow.pipeline.schedule import Schedule
 

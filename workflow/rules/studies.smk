@@ -46,5 +46,6 @@ rule summarise:
 
 @plainly
 def finished_studies(wildcards):
-    wait_for(SCHEDULE.plan.study_sources)
-    return SCHEDULE.studies()
+    wanted = SCHEDULE.wanted(workflow.dag_settings.targets)
+    wait_for(SCHEDULE.plan.sources_of(wanted))
+    return SCHEDULE.studies(wanted)

@@ -17,8 +17,9 @@ class CacheEntry:
     beat_labels: bool
     key: str
     raw: Path
-    """The raw record, without a suffix."""
+    """The raw record, without a suffix; for a reader, the source's folder."""
     folder: Path
+    reader: str = ""
 
     @property
     def id(self) -> str:

@@ -2,11 +2,14 @@
 
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
+from ecgflow.cli import commands
 from ecgflow.cli.process import lazy_collection, plain_errors
 from ecgflow.errors import EcgflowError
 
@@ -93,6 +96,10 @@ def prune(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = Fals
         print("Deleted.")
     elif folders:
         print("Nothing was deleted; --yes deletes them.")
+
+
+for module in iter_modules(commands.__path__):
+    app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
 
 
 def _results() -> Path:

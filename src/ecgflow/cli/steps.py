@@ -26,7 +26,7 @@ def fetch_source(plan: Plan, source: str) -> None:
     from ecgflow.data.download import fetch
 
     holding, workers = plan.holdings[source], plan.config.compute.downloads
-    if not holding.source.simulated:
+    if holding.source.reader or not holding.source.simulated:
         fetch(holding, holding.origin, workers)
         return
     from ecgflow.data.simulate import write_cohort
@@ -37,6 +37,11 @@ def fetch_source(plan: Plan, source: str) -> None:
 
 
 def cache_records(plan: Plan, entries: list[Any]) -> None:
+    if entries[0].reader:
+        from ecgflow.cache.collection import build_collection
+
+        build_collection(*entries)
+        return
     from ecgflow.cache.build import build_cache
     from ecgflow.data.records import RecordError
 
@@ -74,15 +79,16 @@ def summarise(plan: Plan, study: Study) -> None:
     build_folder(study.folder, fill)
 
 
-def write_report(plan: Plan, overrides: dict[str, Any]) -> None:
+def write_report(plan: Plan, names: list[str], overrides: dict[str, Any]) -> None:
     from ecgflow.report.page import write_results
 
-    studies = list(plan.studies.values())
+    studies = [plan.study(name) for name in names]
     folders = [folder.relative_to(plan.results) for study in studies for folder in study.folders]
     # Results are shared, and a mirror's address may hold a password.
     settings = {name: value for name, value in overrides.items() if name != "mirror"}
-    current = {"format": 1, "key": plan.report_key, "overrides": settings, "folders": folders}
-    write_results(plan.results, [study.folder for study in studies], plan.left_out, current)
+    key, left_out = plan.report_key(names), plan.left_out(names)
+    current = {"format": 1, "key": key, "overrides": settings, "folders": folders}
+    write_results(plan.results, [study.folder for study in studies], left_out, current)
     log.info("The report is %s", plan.results / "report.html")
 
 
@@ -98,7 +104,7 @@ def packaged_model(plan: Plan) -> None:
     from ecgflow.inference.annotation import PACKAGED_MODEL
     from ecgflow.pipeline.packaging import package_model
 
-    package_model(plan.studies["beats"], PACKAGED_MODEL)
+    package_model(plan.study("beats"), PACKAGED_MODEL)
     log.info("Wrote the model and its card to %s", PACKAGED_MODEL)
 
 
@@ -111,8 +117,7 @@ def run_step(name: str, rule: str, job_name: str = "", gpus: str = "0") -> None:
     if rule == "packaged_model":
         packaged_model(plan)
         return
-    jobs = Jobs(plan).shards(label) if rule == "cache_records" else Jobs(plan).for_studies()
-    job = next((job for job in jobs if (job.rule, job.name) == (rule, job_name)), None)
+    job = Jobs(plan).find(rule, job_name)
     if job is None:
         raise EcgflowError("Code, data or config changed after this job was planned; run again.")
     match rule:
@@ -123,7 +128,7 @@ def run_step(name: str, rule: str, job_name: str = "", gpus: str = "0") -> None:
         case "summarise":
             summarise(plan, job.items[0])
         case "write_report":
-            write_report(plan, overrides)
+            write_report(plan, job.items, overrides)
         case "publish":
             publish(job.items, job.name)
 

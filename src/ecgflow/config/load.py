@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from ecgflow.config.schema import Config, unknown
+from ecgflow.config.root import STUDIES, Config
+from ecgflow.config.schema import unknown
 from ecgflow.errors import EcgflowError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -84,25 +85,30 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
         if str(values[location]).startswith("~"):
             values[location] = str(Path(values[location]).expanduser())
     removed: set[str] = set()
-    for section, table in (
-        ("data", "sources"),
-        ("beats", "experiments"),
-        ("beats", "networks"),
-        ("beats", "sequence_networks"),
-        ("beats", "baselines"),
-    ):
-        # `name: null` removes one of the preset's entries.
-        if isinstance(values[section], dict) and isinstance(values[section].get(table), dict):
-            kept = {name: v for name, v in values[section][table].items() if v is not None}
-            removed |= values[section][table].keys() - kept.keys()
-            values[section] = values[section] | {table: kept}
+    for section, tables in _tables().items():
+        for table in tables:
+            # `name: null` removes one of the preset's entries.
+            entries = values[section].get(table) if isinstance(values.get(section), dict) else None
+            if isinstance(entries, dict):
+                kept = {name: v for name, v in entries.items() if v is not None}
+                removed |= entries.keys() - kept.keys()
+                values[section] = values[section] | {table: kept}
     config = validate(Config, values, "the config")
-    beats = config.beats
-    known = [*beats.networks, *beats.sequence_networks, *beats.baselines, *removed]
-    for name, experiment in beats.experiments.items():
-        for method in set(experiment.methods) - set(known):
-            raise EcgflowError(f"In experiment {name}: {unknown('method', method, known)}")
+    if beats := config.beats:
+        known = [*beats.networks, *beats.sequence_networks, *beats.baselines, *removed]
+        for name, experiment in beats.experiments.items():
+            for method in set(experiment.methods) - set(known):
+                raise EcgflowError(f"In experiment {name}: {unknown('method', method, known)}")
     return config
+
+
+def _tables() -> dict[str, list[str]]:
+    """Each section's fields that map names to entries."""
+    tables = {"data": ["sources"]}
+    for study in STUDIES:
+        fields = get_args(Config.model_fields[study].annotation)[0].model_fields
+        tables[study] = [n for n, field in fields.items() if get_origin(field.annotation) is dict]
+    return tables
 
 
 def validate(model: type[Model], values: Any, where: str) -> Model:

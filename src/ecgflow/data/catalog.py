@@ -1,5 +1,6 @@
 """The databases that ecgflow knows, with the user's additions."""
 
+from functools import reduce
 from pathlib import Path
 
 from ecgflow.config.load import merge, read_yaml, validate
@@ -9,7 +10,8 @@ from ecgflow.errors import EcgflowError
 
 def load_catalog(data: Data) -> dict[str, Source]:
     """The entries that `data.sources` names."""
-    entries = merge(read_yaml(Path(__file__).with_name("catalog.yaml")), data.catalog)
+    files = sorted(Path(__file__).with_name("sources").glob("*.yaml"))
+    entries = reduce(merge, [*map(read_yaml, files), data.catalog])
     for name in [*data.sources, *(record.partition("/")[0] for record in data.exclude)]:
         if name not in entries:
             raise EcgflowError(f"In the config, data: {unknown('source', name, list(entries))}")

@@ -4,10 +4,13 @@ import hashlib
 import logging
 import shutil
 import threading
+import zipfile
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from http import HTTPStatus
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -38,27 +41,33 @@ _TRANSIENT = (requests.RequestException, _WrongBytesError)
 def fetch(holding: Holding, origin: Path | str, workers: int = 4) -> None:
     """Bring the holding's folder in line with the listing at `origin`, a folder or URL."""
     with lock(holding.folder):
-        content, listing = _read_listing(holding.name, origin)
+        content, listing = b"", holding.source.checksums
+        if holding.is_listed:
+            content, listing = _read_listing(holding.name, origin)
         holding.folder.mkdir(parents=True, exist_ok=True)
         files = holding.files(listing)
         missing = holding.wrong_files(files)
+        if missing and holding.source.archive:
+            _unpack(origin, holding.source.archive, holding.folder, {n: files[n] for n in missing})
+            missing = []
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with (
             Progress(*columns, console=Console(stderr=True)) as progress,
             ThreadPoolExecutor(workers) as pool,
         ):
             bar = progress.add_task(holding.name, total=len(missing))
-            jobs = [pool.submit(_fetch_file, origin, holding.folder / n, files[n]) for n in missing]
+            jobs = [pool.submit(_fetch_file, origin, n, holding.folder, files[n]) for n in missing]
             try:
                 for job in as_completed(jobs):
                     job.result()
                     progress.advance(bar)
             finally:
                 pool.shutdown(cancel_futures=True)
-        with replacing(holding.folder / LISTING) as draft:
-            draft.write_bytes(content)
-        with replacing(holding.folder / f"{LISTING}.sha256") as draft:
-            draft.write_text(hashlib.sha256(content).hexdigest())
+        if holding.is_listed:
+            with replacing(holding.folder / LISTING) as draft:
+                draft.write_bytes(content)
+            with replacing(holding.folder / f"{LISTING}.sha256") as draft:
+                draft.write_text(hashlib.sha256(content).hexdigest())
         for record, reason in holding.left_out(listing).items():
             log.warning("%s/%s is left out: %s", holding.name, record, reason)
 
@@ -82,29 +91,65 @@ def _read_listing(name: str, origin: Path | str) -> tuple[bytes, dict[str, str]]
         ) from error
 
 
-def _fetch_file(origin: Path | str, target: Path, checksum: str) -> None:
-    draft = draft_of(target)
+def _fetch_file(origin: Path | str, name: str, folder: Path, checksum: str) -> None:
+    def check(draft: Path) -> None:
+        if sha256(draft) != checksum:
+            raise _WrongBytesError("its checksum differs from the listed one")
+
+    _place(_obtain(origin, name, folder, check), folder / name)
+
+
+def _unpack(origin: Path | str, archive: str, folder: Path, members: dict[str, str]) -> None:
+    """Publishers zip their files anew, so the members are checked and the archive is not."""
+    with TemporaryDirectory(".partial", ".", folder) as scratch:
+
+        def check(draft: Path) -> None:
+            try:
+                with zipfile.ZipFile(draft) as packed:
+                    packed.extractall(scratch, members)
+            except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+                raise _WrongBytesError(f"it cannot be unpacked ({error})") from error
+            for name, checksum in members.items():
+                if sha256(Path(scratch, name)) != checksum:
+                    raise _WrongBytesError(f"the checksum of {name} differs from the listed one")
+
+        _obtain(origin, archive, folder, check).unlink()
+        for name in members:
+            _place(Path(scratch, name), folder / name)
+
+
+def _obtain(origin: Path | str, name: str, folder: Path, check: Callable[[Path], None]) -> Path:
+    """Copy or download a file until it passes `check`, and return the draft."""
+    draft = draft_of(folder / name)
+    draft.parent.mkdir(parents=True, exist_ok=True)
 
     def attempt() -> None:
         if isinstance(origin, Path):
-            shutil.copyfile(origin / target.name, draft)
+            shutil.copyfile(origin / name, draft)
         else:
-            _download(f"{origin}/{quote(target.name)}", draft)
-        if sha256(draft) != checksum:
+            _download(f"{origin}/{quote(name)}", draft)
+        try:
+            check(draft)
+        except _WrongBytesError:
             draft.unlink()
-            raise _WrongBytesError(f"its checksum differs from the one in {LISTING}")
+            raise
 
     try:
         _persist(attempt, lambda: draft.stat().st_size if draft.exists() else 0)
     except (OSError, _WrongBytesError) as error:
         raise EcgflowError(
-            f"Cannot fetch {_shown(origin)}/{target.name}: {_cause(error)}. "
+            f"Cannot fetch {_shown(origin)}/{name}: {_cause(error)}. "
             "Run again to resume, or set `mirror` to another copy."
         ) from error
+    return draft
+
+
+def _place(draft: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
     if target.exists():
         # It may be someone's edit rather than damage.
         kept = target.with_name(f"{target.name}.{sha256(target)[:8]}.replaced")
-        log.warning("%s does not match %s; it is kept as %s", target, LISTING, kept.name)
+        log.warning("%s has another checksum; it is kept as %s", target, kept.name)
         target.replace(kept)
     commit(draft, target)
 

@@ -18,6 +18,9 @@ LISTING = "SHA256SUMS.txt"
 SUFFIXES = (".hea", ".dat", ".atr")
 # DVC ignores folders of this name.
 RESTRICTED = "restricted"
+WHOLE = "all"
+# A name that cannot lead out of the source's folder.
+_INSIDE = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*")
 
 
 def sha256(file: Path) -> str:
@@ -68,11 +71,24 @@ class Holding:
             return f"{self.mirror.rstrip('/')}/{below}"
         return Path(url2pathname(mirror.path) if mirror.scheme == "file" else self.mirror) / below
 
+    @property
+    def is_listed(self) -> bool:
+        """Whether its checksums come with the files, rather than from the catalog."""
+        source = self.source
+        return not source.checksums and bool(source.url or not source.reader)
+
     def listing(self) -> dict[str, str]:
+        if not self.is_listed:
+            return self.source.checksums
         return parse_listing((self.folder / LISTING).read_bytes())
 
     def records(self, listing: dict[str, str]) -> dict[str, dict[str, str]]:
-        """Each wanted record's files and their checksums."""
+        """Each wanted record's files and their checksums. A reader's files are one record."""
+        if self.source.reader:
+            names = select(filter(_INSIDE.fullmatch, listing), self.patterns)
+            if listing and not names:
+                raise EcgflowError(f"{self.name} holds none of the files that the config asks for.")
+            return {WHOLE: {name: listing[name] for name in names if name not in self.exclude}}
         records = {
             record: {record + s: listing[record + s] for s in SUFFIXES if record + s in listing}
             for record in select(_record_names(listing), self.patterns)
@@ -87,7 +103,7 @@ class Holding:
 
     def left_out(self, listing: dict[str, str]) -> dict[str, str]:
         """Records asked for but not used, with the reason."""
-        held = set(_record_names(listing))
+        held = set(listing or ["*"]) if self.source.reader else set(_record_names(listing))
         absent = [p for p in self.patterns if p not in held and not matching(held, p)]
         excluded = {r: self.exclude[r] for r in select(held, self.patterns) if r in self.exclude}
         return dict.fromkeys(absent, f"not in the source's {LISTING}") | excluded
@@ -99,6 +115,8 @@ class Holding:
             files = self.files(listing)
         except (FileNotFoundError, EcgflowError):
             return False
+        if not self.is_listed:
+            return not self.wrong_files(files)
         origin = self.origin
         if isinstance(origin, Path) and not self.source.simulated:
             with suppress(OSError):

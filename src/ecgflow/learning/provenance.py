@@ -8,9 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ecgflow.cache.entry import CacheEntry
+from ecgflow.cache.entry import META, CacheEntry
 from ecgflow.config.schema import Source
 from ecgflow.keys import digest
+from ecgflow.storage import read_json
 
 _LIBRARIES = ("gudhi", "numba", "numpy", "pywavelets", "scikit-learn", "scipy", "torch", "wfdb")
 
@@ -20,7 +21,8 @@ def provenance(entries: Iterable[CacheEntry], sources: Mapping[str, Source]) -> 
     records: dict[str, int] = {}
     for entry in entries:
         files.setdefault(entry.source, {}).update(entry.checksums)
-        records[entry.source] = records.get(entry.source, 0) + 1
+        count = read_json(entry.folder / META)["examples"] if entry.reader else 1
+        records[entry.source] = records.get(entry.source, 0) + count
     data = {
         name: sources[name].model_dump(exclude={"sets", "exclude", "same_patient"})
         | {"records": records[name], "digest": digest(checksums), "checksums": checksums}

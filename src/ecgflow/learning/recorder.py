@@ -40,31 +40,39 @@ class Recorder:
         device = choose_device(self.compute, self.gpus_requested)
         if device.type == "cuda":
             self.device_name = torch.cuda.get_device_name(device)
-        return Trainer(device, self.run.seed, self.folder, self._curves, self.compute.cuda_graphs)
+        return Trainer(
+            device, self.run.seed, self.folder, self.save_curves, self.compute.cuda_graphs
+        )
 
     def save_model(self, classifier: "Classifier") -> None:
         classifier.spec = replace(classifier.spec, simulated=self.simulated)
         classifier.save(self.folder)
 
     def finish(self, predictions: pd.DataFrame, classes: list[str], **details: Any) -> None:
-        """Save the predictions, and the metrics that follow from them."""
+        """Save a beat classifier's predictions, and the metrics that follow from them."""
         own = self.run.experiment
         test_of = {record: name for name, records in self.run.tests.items() for record in records}
         predictions = predictions.assign(
             experiment=predictions["record"].map(lambda r: test_of.get(r, own))
         )
-        predictions.to_parquet(self.folder / PREDICTIONS, index=False, compression="zstd")
         parts = predictions.query("variant == 'main'").groupby(["experiment", "partition"])
         metrics = {
             f"{experiment}/{partition}_{name}".removeprefix(f"{own}/"): float(value)
             for (experiment, partition), rows in parts
             for name, value in classification_metrics(confusion(rows, classes), classes).items()
-            if np.isfinite(value)
         }
-        result = {"finished": time.time(), "device": self.device_name, "classes": classes}
-        write_json(self.folder / RESULT, result | {"metrics": metrics, **details})
+        self.save_result(predictions, metrics, classes=classes, **details)
 
-    def _curves(self, stage: str, history: list[dict[str, float]]) -> None:
+    def save_result(
+        self, predictions: pd.DataFrame, metrics: Mapping[str, float], **details: Any
+    ) -> None:
+        """End the run. With `classes` among the details, MLflow gets a confusion matrix."""
+        predictions.to_parquet(self.folder / PREDICTIONS, index=False, compression="zstd")
+        defined = {name: float(value) for name, value in metrics.items() if np.isfinite(value)}
+        result = {"finished": time.time(), "device": self.device_name, "metrics": defined}
+        write_json(self.folder / RESULT, result | details)
+
+    def save_curves(self, stage: str, history: list[dict[str, float]]) -> None:
         file = self.folder / CURVES
         write_json(file, (read_json(file) if file.exists() else {}) | {stage: history})
 

@@ -1,10 +1,12 @@
 """A run, and the files of its folder. Light enough to import while planning."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ecgflow.cache.entry import CacheEntry
+from ecgflow.config.schema import Features
 
 FORMAT = 1
 ABOUT = "run.json"
@@ -13,7 +15,9 @@ CURVES = "curves.json"
 """Each stage's epochs so far."""
 PREDICTIONS = "predictions.parquet"
 RESULT = "result.json"
-"""Written last: classes and metrics."""
+"""Written last: metrics, and whatever else the study keeps."""
+FIGURES, MODEL = "figures", "model"
+"""Folders that a run may have, which go to MLflow as they are."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class Run:
     uses_torch: bool
     key: str
     root: Path
+    needs: tuple["Run", ...] = ()
+    """Runs whose folders it reads."""
+    weight: float = 1.0
+    """How much it counts toward `compute.runs_per_job`; less if it takes only seconds."""
 
     @property
     def test_records(self) -> frozenset[str]:
@@ -48,3 +56,15 @@ class Run:
     def folder(self) -> Path:
         name = f"{self.experiment}-{self.method}-split{self.split}-seed{self.seed}-{self.key}"
         return self.root / self.study / name
+
+
+@dataclass(frozen=True)
+class Planning:
+    """What a study plans its runs from, beside its own section of the config."""
+
+    features: Features
+    select: Callable[[list[str]], list[CacheEntry]]
+    """The caches that `source` and `source:set` names stand for."""
+    runs_of: Callable[[str], list[Run]]
+    """The runs of a study that this one builds on."""
+    root: Path

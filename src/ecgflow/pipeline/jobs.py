@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from itertools import groupby
 from typing import Any, TypeVar
 
 from ecgflow.cache.entry import CacheEntry
 from ecgflow.keys import digest
-from ecgflow.pipeline.plan import Plan, Study
+from ecgflow.learning.runs import Run
+from ecgflow.pipeline.plan import Plan
 from ecgflow.storage import is_whole, read_json
 from ecgflow.tracking.receipts import has_receipt, server_uri
 
@@ -20,7 +21,8 @@ Item = TypeVar("Item")
 class Job:
     rule: str
     name: str
-    """Stands for the items, so a job on a compute node can tell that it has the same plan."""
+    """`LABEL-KEY`. The label says what to plan again, and the key stands for the items, so a job on
+    a compute node can tell that it has the same plan."""
     items: list[Any]
     is_done: Callable[[], bool]
     needs: list["Job"] = field(default_factory=list)
@@ -30,6 +32,24 @@ class Jobs:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._shards: dict[str, list[Job]] = {}
+        self._packs: dict[str, list[Job]] = {}
+        self._summaries: dict[str, Job] = {}
+
+    def find(self, rule: str, name: str) -> Job | None:
+        """The job of that name, if the plan still has it."""
+        label = name.rpartition("-")[0]
+        match rule:
+            case "cache_records":
+                jobs = self.shards(label)
+            case "summarise":
+                jobs = [self.summary(label)]
+            case "write_report":
+                jobs = [self.report(label.split("+"))]
+            case "publish":
+                jobs = [self.publication(label.split("+"))]
+            case _:
+                jobs = self.packs(label.partition(".")[0])
+        return next((job for job in jobs if (job.rule, job.name) == (rule, name)), None)
 
     def shards(self, source: str) -> list[Job]:
         if source not in self._shards:
@@ -38,46 +58,60 @@ class Jobs:
             self._shards[source] = [_folders_job("cache_records", source, part) for part in parts]
         return self._shards[source]
 
-    @cached_property
-    def summaries(self) -> list[Job]:
-        return [
-            _folders_job(
-                "summarise", name, [study], self._packs(study) + self._shards_of(study.entries)
-            )
-            for name, study in self.plan.studies.items()
-        ]
+    def summary(self, name: str) -> Job:
+        if name not in self._summaries:
+            study = self.plan.study(name)
+            needs = [*self.packs(name), *self._shards_of(study.entries)]
+            self._summaries[name] = _folders_job("summarise", name, [study], needs)
+        return self._summaries[name]
 
-    @cached_property
-    def report(self) -> Job:
-        folder, key = self.plan.results, self.plan.report_key
+    def report(self, studies: Sequence[str]) -> Job:
+        folder, key = self.plan.results, self.plan.report_key(studies)
 
         def is_current() -> bool:
             return is_whole(folder) and read_json(folder / "current.json")["key"] == key
 
-        return Job("write_report", key, [], is_current, self.summaries)
+        summaries = [self.summary(name) for name in studies]
+        return Job("write_report", f"{'+'.join(studies)}-{key}", [*studies], is_current, summaries)
 
-    @cached_property
-    def publication(self) -> Job:
-        folders = [folder for study in self.plan.studies.values() for folder in study.folders]
-        receipt = digest(folders, server_uri())
-        return Job("publish", receipt, folders, partial(has_receipt, receipt), self.summaries)
+    def publication(self, studies: Sequence[str]) -> Job:
+        folders = [folder for name in studies for folder in self.plan.study(name).folders]
+        receipt = f"{'+'.join(studies)}-{digest(folders, server_uri())}"
+        summaries = [self.summary(name) for name in studies]
+        return Job("publish", receipt, folders, partial(has_receipt, receipt), summaries)
 
-    def for_studies(self) -> list[Job]:
-        """Every job that the studies need, upstream ones included."""
-        needed = [job for summary in self.summaries for job in summary.needs]
-        return [*dict.fromkeys(needed), *self.summaries, self.report, self.publication]
+    def for_studies(self, studies: Sequence[str]) -> list[Job]:
+        """Every job that the studies need, each after those that it needs."""
+        ordered: dict[Job, None] = {}
 
-    def _packs(self, study: Study) -> list[Job]:
-        packs = []
-        for (experiment, uses_torch), group in groupby(
-            study.runs, lambda run: (run.experiment, run.uses_torch)
-        ):
-            runs = list(group)
-            rule = "train_networks" if uses_torch else "fit_baselines"
-            shards = self._shards_of(runs[0].entries)
-            for part in _even_parts(runs, self.plan.config.compute.runs_per_job):
-                packs.append(_folders_job(rule, experiment, part, shards))
-        return packs
+        def add(job: Job) -> None:
+            if job not in ordered:
+                for need in job.needs:
+                    add(need)
+                ordered[job] = None
+
+        add(self.report(studies))
+        add(self.publication(studies))
+        return list(ordered)
+
+    def packs(self, study: str) -> list[Job]:
+        if study not in self._packs:
+            # Stored as it grows, since a run may need an earlier one of its own study.
+            packs = self._packs[study] = []
+            for (experiment, uses_torch, weight), group in groupby(
+                self.plan.study(study).runs, lambda r: (r.experiment, r.uses_torch, r.weight)
+            ):
+                rule = "train_networks" if uses_torch else "fit_baselines"
+                most = max(1, round(self.plan.config.compute.runs_per_job / weight))
+                for part in _even_parts(list(group), most):
+                    entries = {id(run.entries): run.entries for run in part}.values()
+                    needs = self._shards_of([e for some in entries for e in some])
+                    needs += dict.fromkeys(self._pack_of(r) for run in part for r in run.needs)
+                    packs.append(_folders_job(rule, f"{study}.{experiment}", part, needs))
+        return self._packs[study]
+
+    def _pack_of(self, run: Run) -> Job:
+        return next(job for job in self.packs(run.study) if any(r is run for r in job.items))
 
     def _shards_of(self, entries: list[CacheEntry]) -> list[Job]:
         records = {entry.id for entry in entries}

@@ -1,21 +1,22 @@
 """Every folder that a config asks for, each named by a key of its config, code and inputs."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ecgflow.cache.entry import CacheEntry
-from ecgflow.config.schema import Config, unknown
+from ecgflow.config.root import STUDIES, Config
+from ecgflow.config.schema import unknown
 from ecgflow.data.catalog import load_catalog, record_patterns
 from ecgflow.data.holdings import Holding, select, shelf
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
-from ecgflow.learning.runs import Run
-from ecgflow.studies.beats import plan as beats
+from ecgflow.learning.runs import Planning, Run
 
 RESULTS = Path("results")
-STUDIES = {"beats": beats}
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Study:
 
     @property
     def entries(self) -> list[CacheEntry]:
-        experiments = {run.experiment: run.entries for run in self.runs}
-        return list({e.id: e for entries in experiments.values() for e in entries}.values())
+        lists = {id(run.entries): run.entries for run in self.runs}
+        return list({e.id: e for entries in lists.values() for e in entries}.values())
 
 
 class Plan:
@@ -47,21 +48,32 @@ class Plan:
         self.sources = load_catalog(config.data)
         self.holdings = {name: self._holding(name) for name in self.sources}
         self._entries: dict[str, dict[str, CacheEntry]] = {}
-        for name in self.study_sources:
+        self._studies: dict[str, Study] = {}
+        self.study_names = [name for name in STUDIES if getattr(config, name)]
+        for name in self.sources_of(self.study_names):
             if name not in self.sources:
                 problem = unknown("source", name, list(self.sources))
                 raise EcgflowError(f"An experiment's records are not in data.sources: {problem}")
 
-    @cached_property
-    def study_sources(self) -> list[str]:
-        used = [study.sources_used(getattr(self.config, n)) for n, study in STUDIES.items()]
-        return sorted(set().union(*used))
+    def sources_of(self, studies: Iterable[str]) -> list[str]:
+        """The sources whose listings are needed to plan these studies."""
+        used: set[str] = set()
+        for name in studies:
+            planner, section = _planner(name), self._section(name)
+            used.update(planner.sources_used(section))
+            if hasattr(planner, "studies_used"):
+                used.update(self.sources_of(planner.studies_used(section)))
+        return sorted(used)
 
     def entries(self, source: str) -> dict[str, CacheEntry]:
         """A source's caches by record name."""
         if source not in self._entries:
             holding = self.holdings[source]
-            recipe = digest(self.config.features, code_digest("ecgflow.cache.build"))
+            if reader := holding.source.reader:
+                modules = ("ecgflow.cache.collection", reader.rpartition(".")[0])
+                recipe = digest(reader, *map(code_digest, modules))
+            else:
+                recipe = digest(self.config.features, code_digest("ecgflow.cache.build"))
             root = shelf(self.config.work_dir / "caches", holding.source) / source
             terms = (holding.source.redistributable, holding.source.simulated)
             beat_labels, entries = holding.source.beat_labels, {}
@@ -75,8 +87,9 @@ class Plan:
                     checksums=checksums,
                     beat_labels=beat_labels,
                     key=key,
-                    raw=holding.folder / name,
+                    raw=holding.folder if reader else holding.folder / name,
                     folder=root / person / f"{name}-{key}",
+                    reader=reader,
                 )
             self._entries[source] = entries
         return self._entries[source]
@@ -93,45 +106,52 @@ class Plan:
             chosen |= {entries[name].id: entries[name] for name in names}
         return [chosen[record] for record in sorted(chosen)]
 
-    @cached_property
-    def studies(self) -> dict[str, Study]:
-        studies = {}
-        for name, study in STUDIES.items():
-            section = getattr(self.config, name)
-            runs = study.plan_runs(
-                section, self.config.features, self.select, self.results / "runs"
+    def study(self, name: str) -> Study:
+        if name not in self._studies:
+            planner, section = _planner(name), self._section(name)
+            runs = planner.plan_runs(
+                section,
+                Planning(
+                    self.config.features,
+                    self.select,
+                    lambda other: self.study(other).runs,
+                    self.results / "runs",
+                ),
             )
-            settings = study.summary_settings(section)
+            settings = planner.summary_settings(section)
             # The summary credits its sources, and draws beats only from those that allow it.
             credits = [
                 self.sources[source].model_dump(exclude={"url", "sets", "exclude", "same_patient"})
-                for source in study.sources_used(section)
+                for source in planner.sources_used(section)
             ]
             code = code_digest(f"ecgflow.studies.{name}.summary")
             key = digest([run.key for run in runs], settings, credits, code)
             folder = self.results / "summaries" / f"{name}-{key}"
-            studies[name] = Study(name, runs, settings, key, folder)
-        return studies
+            self._studies[name] = Study(name, runs, settings, key, folder)
+        return self._studies[name]
 
-    @cached_property
-    def left_out(self) -> dict[str, str]:
-        holdings = [self.holdings[name] for name in self.study_sources]
+    def left_out(self, studies: Iterable[str]) -> dict[str, str]:
+        holdings = [self.holdings[name] for name in self.sources_of(studies)]
         return {
             f"{h.name}/{r}": why for h in holdings for r, why in h.left_out(h.listing()).items()
         }
 
-    @cached_property
-    def report_key(self) -> str:
+    def report_key(self, studies: Sequence[str]) -> str:
         template = (Path(__file__).parents[1] / "report" / "report.html").read_text("utf-8")
-        summaries = [study.key for study in self.studies.values()]
-        return digest(summaries, self.left_out, code_digest("ecgflow.report.page"), template)
+        keys = [self.study(name).key for name in studies]
+        return digest(keys, self.left_out(studies), code_digest("ecgflow.report.page"), template)
+
+    def _section(self, study: str) -> Any:
+        if (section := getattr(self.config, study)) is None:
+            raise EcgflowError(f"The study {study} is needed, but the config turns it off.")
+        return section
 
     def _holding(self, name: str) -> Holding:
         source, data = self.sources[name], self.config.data
         version = source.version
-        if source.simulated:
+        if source.simulated and not source.reader:
             version = digest(data.simulation, code_digest("ecgflow.data.simulate"))
-        elif not source.url:
+        elif not source.url and (source.checksums or not source.reader):
             raise EcgflowError(f"The catalog's entry for {name} needs a url.")
         excluded = {
             record.partition("/")[2]: reason
@@ -154,3 +174,7 @@ class Plan:
             folder=shelf(self.config.data_dir, source) / folder,
             mirror=self.config.mirror,
         )
+
+
+def _planner(study: str) -> ModuleType:
+    return import_module(f"ecgflow.studies.{study}.plan")

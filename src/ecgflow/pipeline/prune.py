@@ -8,6 +8,7 @@ from typing import Any
 from filelock import Timeout
 
 from ecgflow.config.load import load_config, preset_names
+from ecgflow.data.holdings import LISTING, shelf
 from ecgflow.errors import EcgflowError
 from ecgflow.pipeline.plan import RESULTS, Plan
 from ecgflow.pipeline.schedule import STATE
@@ -41,16 +42,21 @@ def unused_folders() -> list[Path]:
             found.update(holding.folder.parent.glob(f"{holding.name}-*"))
         found.update(caches.glob("*/*/*"), caches.glob("restricted/*/*/*"))
         found.update(plan.results.glob("runs/*/*"), plan.results.glob("summaries/*"))
-        try:
-            for source in plan.sources:
-                if source in plan.study_sources or (plan.holdings[source].folder).is_dir():
-                    keep.update(entry.folder for entry in plan.entries(source).values())
-            keep.update(folder for study in plan.studies.values() for folder in study.folders)
-        except FileNotFoundError:
-            # Without the listings nothing here can be told from a current result. A cohort that
-            # was never simulated, though, has no results.
-            if not all(holding.source.simulated for holding in holdings):
-                unplanned.update((caches, plan.results))
+        # Without its listing, a source's results cannot be told from current ones. A cohort that
+        # was never simulated, though, has none.
+        unlisted = {h.name for h in holdings if h.is_listed and not (h.folder / LISTING).exists()}
+        unknown = {name for name in unlisted if not plan.sources[name].simulated}
+        for name, source in plan.sources.items():
+            if name in unknown:
+                unplanned.add(shelf(caches, source) / name)
+            elif name not in unlisted:
+                keep.update(entry.folder for entry in plan.entries(name).values())
+        for study in plan.study_names:
+            if unknown.intersection(plan.sources_of([study])):
+                unplanned.add(plan.results / "runs" / study)
+                keep.update(plan.results.glob(f"summaries/{study}-*"))
+            elif not unlisted.intersection(plan.sources_of([study])):
+                keep.update(plan.study(study).folders)
     keep = {path.resolve() for folder in keep for path in (folder, draft_of(folder))}
     return sorted(
         folder

@@ -6,18 +6,19 @@ to exist exactly when its results are whole, before Snakemake looks.
 """
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 
 from ecgflow.config.load import load_config
-from ecgflow.config.schema import Config
+from ecgflow.config.root import STUDIES, Config
+from ecgflow.errors import EcgflowError
 from ecgflow.keys import digest
 from ecgflow.pipeline.jobs import Job, Jobs
 from ecgflow.pipeline.plan import Plan
-from ecgflow.storage import lock, read_json, write_json
+from ecgflow.storage import is_whole, lock, read_json, write_json
 
 STATE = Path(".snakemake/ecgflow")
 
@@ -33,6 +34,8 @@ class Schedule:
         self.overrides = overrides
         self.config = load_config(overrides)
         self.plan = Plan(self.config)
+        self._study_jobs: list[Job] = []
+        self._fetched: set[str] = set()
         self.folder = STATE / self.config.name
         self._jobs = Jobs(self.plan)
         self._known: dict[tuple[str, str], Job] = {}
@@ -48,13 +51,31 @@ class Schedule:
 
     def check_downloads(self) -> None:
         for source, holding in self.plan.holdings.items():
-            self._mark("fetch_source", self.fetch_job(source), holding.is_fetched())
+            if holding.is_fetched():
+                self._fetched.add(source)
+            self._mark("fetch_source", self.fetch_job(source), source in self._fetched)
 
     def features(self) -> list[str]:
         return self._markers(job for name in self.plan.sources for job in self._jobs.shards(name))
 
-    def studies(self) -> list[str]:
-        return self._markers(self._jobs.for_studies())
+    def wanted(self, targets: Collection[str]) -> list[str]:
+        asked = [name for name in STUDIES if name in targets]
+        return self.plan.study_names if not asked or {"all", "report"} & set(targets) else asked
+
+    def studies(self, wanted: list[str]) -> list[str]:
+        """The wanted studies' markers. Any other stays in the report if its results are current."""
+
+        def is_current(name: str) -> bool:
+            if not self._fetched.issuperset(self.plan.sources_of([name])):
+                return False
+            return all(is_whole(folder) for folder in self.plan.study(name).folders)
+
+        if not self._study_jobs:
+            shown = [name for name in self.plan.study_names if name in wanted or is_current(name)]
+            if not shown:
+                raise EcgflowError("The config turns every study off.")
+            self._study_jobs = self._jobs.for_studies(shown)
+        return self._markers(self._study_jobs)
 
     def inputs(self, rule: str, name: str) -> list[str]:
         """A job that is done does not wait for, or run again after, one that is not."""

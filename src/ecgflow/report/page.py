@@ -1,5 +1,6 @@
 """What a user opens under `results/NAME`: the report, scores, figures, and DVC's views of them."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping
 from pathlib import Path
@@ -32,8 +33,8 @@ def write_results(
     tables = [pd.read_csv(one / summary.SCORES, dtype=str, na_filter=False) for one in summaries]
     write(summary.SCORES, pd.concat(tables).to_csv(index=False).encode())
     for one, study in zip(summaries, studies, strict=True):
-        for file in (one / summary.FIGURES).iterdir():
-            write(f"{summary.FIGURES}/{file.name}", file.read_bytes())
+        for name in sealed_files(one).keys() - {summary.ABOUT, summary.SCORES}:
+            write(name, (one / name).read_bytes())
         study["images"] = {
             name: b64encode((one / summary.FIGURES / f"{name}.png").read_bytes()).decode()
             for name in study["captions"]
@@ -64,6 +65,6 @@ def write_results(
         write_json(folder / name, value)
         written.append(folder / name)
     for name in earlier:
-        if folder / name not in written and name.startswith(f"{summary.FIGURES}/"):
-            (folder / summary.FIGURES / Path(name).name).unlink(missing_ok=True)
+        if folder / name not in written and re.fullmatch(r"\w+/[^/]+", name):
+            (folder / name).unlink(missing_ok=True)
     seal(folder, written)

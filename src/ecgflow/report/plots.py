@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 
 def interval_text(score: Any) -> str:
     """A row of `scores.csv` as `value (low to high)`."""
+    if score.ci_low is None or np.isnan(score.ci_low):
+        return f"{score.value:.3f}"
     return f"{score.value:.3f} ({score.ci_low:.3f} to {score.ci_high:.3f})"
 
 

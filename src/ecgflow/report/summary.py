@@ -1,5 +1,6 @@
 """A study's summary folder: its scores, figures and notes."""
 
+import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     captions: dict[str, str] = field(default_factory=dict)
     headline: list[dict[str, Any]] = field(default_factory=list)
+    pages: dict[str, str] = field(default_factory=dict)
 
     def may_show(self, entry: CacheEntry) -> bool:
         return self.sources[entry.source].redistributable
@@ -56,8 +58,14 @@ class Summary:
         save_figure(figure, *files, simulated=self.simulated)
         self.captions[name] = caption
 
+    def add_page(self, name: str, file: Path, caption: str) -> None:
+        """Copy a page that is to lie at `results/NAME/name`, linked from the report."""
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, self.folder / name)
+        self.pages[name] = caption
+
     def finish(self, **about: Any) -> None:
-        contents = {"headline": self.headline, "captions": self.captions, "notes": self.notes}
+        contents = {n: getattr(self, n) for n in ("headline", "captions", "notes", "pages")}
         write_json(
             self.folder / ABOUT, {"format": FORMAT, "made": time.time(), **about, **contents}
         )

@@ -1,4 +1,4 @@
-"""What MLflow gets of a finished run beyond numbers: a figure and the model."""
+"""What MLflow gets of a finished run beyond numbers: figures and the model."""
 
 import shutil
 from pathlib import Path
@@ -19,8 +19,24 @@ from ecgflow.stats.metrics import confusion
 
 
 def log_files(
-    client: MlflowClient, run_id: str, folder: Path, about: dict[str, Any], classes: list[str]
+    client: MlflowClient,
+    run_id: str,
+    folder: Path,
+    about: dict[str, Any],
+    classes: list[str] | None,
 ) -> None:
+    with TemporaryDirectory() as scratch:
+        if classes:
+            _draw_confusion(folder, about, classes, Path(scratch, "confusion.png"))
+        for name in (runs.ABOUT, runs.RESULT):
+            shutil.copyfile(folder / name, Path(scratch, name))
+        for name in (runs.FIGURES, runs.MODEL):
+            if (folder / name).is_dir():
+                shutil.copytree(folder / name, Path(scratch, name))
+        client.log_artifacts(run_id, scratch)
+
+
+def _draw_confusion(folder: Path, about: dict[str, Any], classes: list[str], file: Path) -> None:
     tested = pd.read_parquet(
         folder / runs.PREDICTIONS,
         columns=["label", "predicted"],
@@ -33,11 +49,7 @@ def log_files(
     side = max(4.0, 0.45 * len(classes))
     figure = new_figure(side + 0.6, side)
     draw_confusion(figure.subplots(), confusion(tested, classes), classes, "Test beats, percent")
-    with TemporaryDirectory() as scratch:
-        save_figure(figure, Path(scratch, "confusion.png"), simulated=about["simulated"])
-        for name in (runs.ABOUT, runs.RESULT):
-            shutil.copyfile(folder / name, Path(scratch, name))
-        client.log_artifacts(run_id, scratch)
+    save_figure(figure, file, simulated=about["simulated"])
 
 
 def log_model(client: MlflowClient, run_id: str, folder: Path, about: dict[str, Any]) -> str | None:

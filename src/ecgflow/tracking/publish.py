@@ -65,9 +65,9 @@ class _Publisher:
         if not finished:
             return False
         result = read_json(folder / runs.RESULT)
-        log_files(self.client, run_id, folder, about, result["classes"])
+        log_files(self.client, run_id, folder, about, result.get("classes"))
         model_id = log_model(self.client, run_id, folder, about)
-        if model_id and about["settings"]["experiment"]["task"] == "aami":
+        if model_id and about["settings"]["experiment"].get("task") == "aami":
             name = f"{folder.parents[2].name}-{about['experiment']}-{about['method']}"
             register(self.client, name, run_id, model_id, about["seed"])
         ended = _milliseconds(result["finished"])
@@ -88,7 +88,8 @@ class _Publisher:
             for row in about["headline"]
         ]
         self.client.log_batch(run_id, metrics=scores)
-        self.client.log_artifacts(run_id, str(folder / summary.FIGURES), summary.FIGURES)
+        for part in (part for part in folder.iterdir() if part.is_dir()):
+            self.client.log_artifacts(run_id, str(part), part.name)
         self.client.log_artifact(run_id, str(folder / summary.SCORES))
         self.client.set_terminated(run_id, end_time=made)
         return True

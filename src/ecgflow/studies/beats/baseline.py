@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ecgflow.config.schema import Baseline, Experiment
+from ecgflow.config.beats import Baseline, Experiment
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.models.classifiers import EstimatorClassifier, ModelSpec

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ecgflow.cache.entry import BEAT_INPUTS
-from ecgflow.config.schema import Experiment, Network
+from ecgflow.config.beats import Experiment
+from ecgflow.config.schema import Network
 from ecgflow.learning.loop import Batch, Trainer, descend
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run

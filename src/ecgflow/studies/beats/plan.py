@@ -1,15 +1,14 @@
 """The runs that the config asks of this study. Light enough to import while planning."""
 
-from collections.abc import Callable
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from ecgflow.cache.entry import CacheEntry
-from ecgflow.config.schema import Baseline, Beats, Experiment, Features, Network, SequenceNetwork
+from ecgflow.config.beats import Baseline, Beats, Experiment, SequenceNetwork
+from ecgflow.config.schema import Network
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
-from ecgflow.learning.runs import Run
+from ecgflow.learning.runs import Planning, Run
 
 
 def sources_used(beats: Beats) -> list[str]:
@@ -21,9 +20,8 @@ def summary_settings(beats: Beats) -> dict[str, Any]:
     return {"scoring": beats.scoring}
 
 
-def plan_runs(
-    beats: Beats, features: Features, select: Callable[[list[str]], list[CacheEntry]], root: Path
-) -> list[Run]:
+def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
+    features, select = planning.features, planning.select
     methods: dict[str, Network | SequenceNetwork | Baseline] = {
         **beats.sequence_networks,
         **beats.networks,
@@ -73,7 +71,7 @@ def plan_runs(
                     trainer=f"{__package__}.{module}:train",
                     uses_torch=not isinstance(method, Baseline),
                     key=digest(shared, name, method_name, split, seed),
-                    root=root,
+                    root=planning.root,
                 )
                 for split, seed in product(range(experiment.splits), experiment.seeds)
             ]
@@ -93,7 +91,7 @@ def _check(
     tested = frozenset().union(*tests.values())
     if len(tested) < sum(map(len, tests.values())):
         raise EcgflowError(f"The test sets of experiment {name} overlap.")
-    if unlabelled := sorted({entry.source for entry in entries if not entry.beat_labels}):
+    if unlabelled := sorted({e.source for e in entries if e.reader or not e.beat_labels}):
         raise EcgflowError(f"Experiment {name} needs beat labels; {unlabelled[0]} has none.")
     trained = {entry.patient for entry in entries if entry.id not in tested}
     if not trained:

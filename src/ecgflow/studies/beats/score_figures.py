@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from ecgflow.config.schema import Scoring
+from ecgflow.config.beats import Scoring
 from ecgflow.report.plots import draw_confusion, interval_text
 from ecgflow.report.style import COLOURS, GREY, new_figure
 from ecgflow.stats.metrics import classification_metrics

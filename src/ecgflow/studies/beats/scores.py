@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ecgflow.config.schema import Scoring
+from ecgflow.config.beats import Scoring
 from ecgflow.learning.runs import PREDICTIONS, Run
 from ecgflow.stats.calibration import expected_calibration_error, fit_line
 from ecgflow.stats.intervals import estimate_with_interval, patient_weights

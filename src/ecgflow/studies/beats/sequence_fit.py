@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ecgflow.config.schema import SequenceNetwork
+from ecgflow.config.beats import SequenceNetwork
 from ecgflow.learning.loop import Batch, Trainer, descend
 from ecgflow.studies.beats.distortion import distort
 from ecgflow.studies.beats.splicing import Sequence, splice

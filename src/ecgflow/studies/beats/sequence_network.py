@@ -12,7 +12,7 @@ import torch
 import wfdb
 from wfdb.processing import bxb
 
-from ecgflow.config.schema import SequenceNetwork
+from ecgflow.config.beats import SequenceNetwork
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import Recording
 from ecgflow.learning.labelling import Labelled, label_recording

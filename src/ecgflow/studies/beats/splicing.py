@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecgflow.config.schema import Splicing
+from ecgflow.config.beats import Splicing
 from ecgflow.signal.rhythm import RR_LIMITS_S
 
 N, S, V, F = 0, 1, 2, 3

@@ -12,7 +12,8 @@ import pandas as pd
 
 from ecgflow.cache.describe import describe_beats
 from ecgflow.cache.load import RecordCache
-from ecgflow.config.schema import Features, Stretching
+from ecgflow.config.beats import Stretching
+from ecgflow.config.schema import Features
 from ecgflow.models.classifiers import Classifier
 from ecgflow.studies.beats.tasks import Task, predict, thin
 

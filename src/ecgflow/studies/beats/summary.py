@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ecgflow.cache.load import BeatSet
-from ecgflow.config.schema import Scoring
+from ecgflow.config.beats import Scoring
 from ecgflow.learning.runs import Run
 from ecgflow.report.summary import Summary
 from ecgflow.studies.beats import score_figures, shape_figures

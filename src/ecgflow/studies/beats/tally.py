@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ecgflow.config.schema import Scoring
+from ecgflow.config.beats import Scoring
 from ecgflow.learning.runs import PREDICTIONS, RESULT, Run
 from ecgflow.stats.calibration import calibration_sums
 from ecgflow.stats.metrics import confusion_by_patient

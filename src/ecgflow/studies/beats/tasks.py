@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ecgflow.cache.load import BeatSet
-from ecgflow.config.schema import Experiment
+from ecgflow.config.beats import Experiment
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import Run
 from ecgflow.learning.splits import Split, fold_split, random_split

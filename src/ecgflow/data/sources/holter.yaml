@@ -1,4 +1,4 @@
-# One entry a database. The fields are described under "Source" in config/README.md.
+# One entry a database. The fields are described under `data.catalog.NAME` in config/README.md.
 mitdb:
   title: MIT-BIH Arrhythmia Database
   url: https://physionet.org/files/mitdb/1.0.0

@@ -1,0 +1,7 @@
+"""The options of the continual study."""
+
+from ecgflow.config.schema import Section
+
+
+class Continual(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The options of the explorer study."""
+
+from ecgflow.config.schema import Section
+
+
+class Explorer(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The options of the svm study."""
+
+from ecgflow.config.schema import Section
+
+
+class Svm(Section):
+    pass
