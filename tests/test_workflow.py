@@ -61,8 +61,10 @@ def test_a_second_run_has_nothing_to_do(reference):
 def test_a_changed_record_reruns_its_cache_alone_and_test_labels_move_no_prediction(
     finished, mirror, tmp_path
 ):
-    before, result = predictions(finished, "modular")
-    record = result["patients"]["test"][0].removeprefix("clinic/")
+    before, _ = predictions(finished, "modular")
+    # A record that keeps its classes, since they decide the split.
+    classes = before.query("partition == 'test'").groupby("record")["label"].nunique()
+    record = classes.idxmax().removeprefix("clinic/")
     source = shutil.copytree(mirror, tmp_path / "mirror") / ADDRESS
     marks = wfdb.read_annotations(source / f"{record}.atr")
     rng = np.random.default_rng(0)
