@@ -51,3 +51,8 @@ rule packaged_model:
     localrule: True
     shell:
         "{PYTHON:q} -m ecgflow.cli.steps {NAME:q} {rule}"
+
+
+use rule packaged_model as packaged_monitor with:
+    message:
+        "Replace the model that `ecgflow monitor` uses by default, and its card."

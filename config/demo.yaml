@@ -1,7 +1,7 @@
 # A simulated cohort: no download, and no claim. Options are described in README.md.
 data:
-  sources: {simulated: all}
-  simulation: {patients: 20, minutes: 4, seed: 0}
+  sources: {simulated: all, simulated-beats: all}
+  simulation: {patients: 20, minutes: 4, seed: 0, emergencies: true}
 
 features:
   window_beats: 3
@@ -48,6 +48,43 @@ beats:
   autoencoder_training: {epochs: 3, learning_rate: 0.002}
   stretching: {factors: [0.6, 1, 1.6], per_patient_class: 30}
   scoring: {resamples: 500}
+
+anomaly:
+  experiments:
+    ecg5000:
+      records: [simulated-beats]
+      autoencoders:
+        best:
+          model: ecgflow.models.autoencoders.FoldedAutoencoder
+          training: {epochs: 20, batch_size: 32, learning_rate: 0.01}
+          corruption: {bumps: 0.7, noise: 1.0, warp: 0.8, drift: 1.5}
+          band: [3, 25]
+        paper:
+          model: ecgflow.models.autoencoders.RepeatAutoencoder
+          params: {code: 16}
+          per_epoch: 160
+          training: {epochs: 5, batch_size: 16, learning_rate: 0.01}
+      baselines: &anomaly-baselines
+        pca: {model: sklearn.decomposition.PCA, params: {n_components: 4}}
+        isolation-forest: {model: sklearn.ensemble.IsolationForest, params: {n_estimators: 30}}
+    mitdb:
+      records: [simulated:ds1]
+      test_records: [simulated:ds2]
+      autoencoders:
+        best:
+          model: ecgflow.models.autoencoders.FoldedAutoencoder
+          params: {code: 4}
+          training: {epochs: 5, batch_size: 64, learning_rate: 0.01}
+      baselines: *anomaly-baselines
+  monitors:
+    vfdb:
+      beat_records: [simulated:ds1]
+      rhythm_records: [simulated:ds2]
+      folds: 2
+      width: 32
+      beat_training: {epochs: 5, batch_size: 128}
+      rhythm_training: {epochs: 6, batch_size: 128}
+  resamples: 200
 
 compute:
   runs_per_job: 6

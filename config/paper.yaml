@@ -1,7 +1,7 @@
 # Every database, with the paper's architecture, epochs and splits: for a GPU cluster.
 # Options are described in README.md.
 data:
-  sources: {mitdb: all, svdb: all, vfdb: all, nsrdb: all, ltdb: all}
+  sources: {mitdb: all, svdb: all, vfdb: all, nsrdb: all, ltdb: all, ecg5000: all}
 
 features:
   window_beats: 3
@@ -87,6 +87,46 @@ beats:
     keep: best
   autoencoder_training: {epochs: 30, learning_rate: 0.002}
   scoring: {without: [mitdb/232, mitdb/202]}
+
+anomaly:
+  experiments:
+    ecg5000:
+      records: [ecg5000]
+      seeds: [0, 1, 2, 3, 4]
+      show_restricted: true
+      autoencoders:
+        best:
+          model: ecgflow.models.autoencoders.FoldedAutoencoder
+          training: {epochs: 80, batch_size: 64, learning_rate: 0.01}
+          corruption: {bumps: 0.7, noise: 1.0, warp: 0.8, drift: 1.5}
+          band: [3, 25]
+        paper:
+          model: ecgflow.models.autoencoders.RepeatAutoencoder
+          training:
+            {epochs: 150, batch_size: 1, learning_rate: 0.001, schedule: constant, weight_decay: 0,
+             keep: best}
+      baselines: &anomaly-baselines
+        pca: {model: sklearn.decomposition.PCA, params: {n_components: 4}}
+        isolation-forest: {model: sklearn.ensemble.IsolationForest}
+    mitdb: &across-people
+      records: [mitdb:ds1]
+      test_records: [mitdb:ds2]
+      shared_patients: [mitdb/201]
+      seeds: [0, 1, 2, 3, 4]
+      autoencoders:
+        best:
+          model: ecgflow.models.autoencoders.FoldedAutoencoder
+          params: {code: 4}
+          training: {epochs: 10, batch_size: 64, learning_rate: 0.01}
+          corruption: {bumps: 1.0, noise: 0.5}
+      baselines: *anomaly-baselines
+    mitdb-unadapted: {<<: *across-people, adapt: false}
+  monitors:
+    vfdb:
+      beat_records: [mitdb:extended, svdb]
+      rhythm_records: [vfdb]
+      tests: {monitor-ds2: [mitdb:ds2]}
+      seeds: [0, 1, 2, 3, 4]
 
 compute:
   records_per_job: 16

@@ -20,7 +20,9 @@ def sections(model: type[BaseModel], path: str = "") -> Iterator[tuple[str, type
     yield path, model
     for name, field in model.model_fields.items():
         inside = ".NAME" if get_origin(field.annotation) is dict else ""
-        for kind in (field.annotation, *get_args(field.annotation)):
+        kinds = [field.annotation]
+        for kind in kinds:
+            kinds += get_args(kind)
             if isinstance(kind, type) and issubclass(kind, BaseModel):
                 yield from sections(kind, f"{path}.{name}{inside}".lstrip("."))
     if model is Data:

@@ -6,7 +6,7 @@ from gudhi.representations import BettiCurve
 from project import Project
 
 from ecgflow.cache.load import BeatSet, RecordCache
-from ecgflow.studies.beats.tasks import AAMI
+from ecgflow.data.records import AAMI
 from ecgflow.topology import barcodes
 
 CONFIG = """

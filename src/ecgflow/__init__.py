@@ -12,9 +12,13 @@ os.environ.setdefault("DVC_NO_ANALYTICS", "1")
 
 
 def __getattr__(name: str) -> Any:
-    """`ecgflow.annotate` loads torch, so it is imported on first use."""
+    """These load torch, so they are imported on first use."""
     if name == "annotate":
         from ecgflow.api import annotate
 
         return annotate
+    if name == "Monitor":
+        from ecgflow.inference.monitor import Monitor
+
+        return Monitor
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -108,14 +108,24 @@ def packaged_model(plan: Plan) -> None:
     log.info("Wrote the model and its card to %s", PACKAGED_MODEL)
 
 
+def packaged_monitor(plan: Plan) -> None:
+    from ecgflow.inference.monitor import PACKAGED_MONITOR
+    from ecgflow.pipeline.packaging import package_monitor
+
+    package_monitor(plan.study("anomaly"), PACKAGED_MONITOR)
+    log.info("Wrote the model and its card to %s", PACKAGED_MONITOR)
+
+
 def run_step(name: str, rule: str, job_name: str = "", gpus: str = "0") -> None:
     config, overrides = started_with(name)
     plan, label = Plan(config), job_name.rpartition("-")[0]
     if rule == "fetch_source":
         fetch_source(plan, label)
         return
-    if rule == "packaged_model":
-        packaged_model(plan)
+    if package := {"packaged_model": packaged_model, "packaged_monitor": packaged_monitor}.get(
+        rule
+    ):
+        package(plan)
         return
     job = Jobs(plan).find(rule, job_name)
     if job is None:

@@ -4,7 +4,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from ecgflow.config.schema import Fraction, ImportPath, Name, Network, Section, Training
+from ecgflow.config.schema import (
+    Fraction,
+    ImportPath,
+    Name,
+    Network,
+    Section,
+    Training,
+    refuse_repeats,
+)
 
 BeatInput = Literal["window", "betti", "spectrum", "features"]
 
@@ -155,9 +163,8 @@ class Beats(Section):
     def _methods_are_distinct(self) -> Self:
         methods = [*self.networks, *self.sequence_networks, *self.baselines]
         tests = [name for one in self.experiments.values() for name in one.further_tests]
-        for names in (methods, [*self.experiments, *tests]):
-            if twice := {name for name in names if names.count(name) > 1}:
-                raise ValueError(f"the name {min(twice)} is used twice")
+        refuse_repeats(methods)
+        refuse_repeats([*self.experiments, *tests])
         if not methods:
             raise ValueError("name at least one network or baseline")
         return self

@@ -23,6 +23,11 @@ def unknown(what: str, name: str, known: list[str]) -> str:
     return f"unknown {what} '{name}'" + (f"; the nearest is '{nearest[0]}'" if nearest else "")
 
 
+def refuse_repeats(names: list[str]) -> None:
+    if twice := {name for name in names if names.count(name) > 1}:
+        raise ValueError(f"the name {min(twice)} is used twice")
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True,
@@ -79,6 +84,8 @@ class Simulation(Section):
     """Length of each record."""
     seed: NonNegativeInt = 0
     """Decides every patient's heart, rhythm and noise."""
+    emergencies: bool = False
+    """Whether each record has one sustained ventricular tachycardia, fibrillation or pause."""
 
 
 class Data(Section):

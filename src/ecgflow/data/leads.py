@@ -32,6 +32,13 @@ def configured_leads(
     return [chosen[slot] for slot in range(len(slots))], notes
 
 
+def choose_leads(channels: list[Channel], lead: str | None) -> tuple[list[Channel], list[str]]:
+    """The best one or two leads, or `lead` alone, and notes on the choice."""
+    if not channels:
+        raise RecordError("it holds no signal; export the ECG's samples")
+    return best_leads(channels) if lead is None else ([asked_lead(channels, lead)], [])
+
+
 def asked_lead(channels: list[Channel], lead: str) -> Channel:
     """`II` also finds `ECG Lead II`, if only one signal fits."""
     key = names.lead_key(lead)

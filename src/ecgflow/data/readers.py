@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecgflow.data.leads import asked_lead, best_leads
+from ecgflow.data.leads import choose_leads
 from ecgflow.data.recording import (
     Channel,
     RecordError,
@@ -29,12 +29,7 @@ def open_file(path: Path, fs: float | None = None, lead: str | None = None) -> R
         check_limits(fs)
     with reading("file"):
         source = _open_source(Path(path).absolute(), fs)
-    if not source.channels:
-        raise RecordError("it holds no signal; export the ECG's samples")
-    if lead is None:
-        chosen, notes = best_leads(source.channels)
-    else:
-        chosen, notes = [asked_lead(source.channels, lead)], []
+    chosen, notes = choose_leads(source.channels, lead)
     with reading("signal"):
         recording = source.load(chosen)
     check_given_rate(fs, recording.fs)

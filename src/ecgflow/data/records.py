@@ -12,6 +12,8 @@ from ecgflow.data.wfdb_file import open_wfdb
 
 # WFDB's beat codes. Flutter waves (!), blocked P waves (x) and artefacts (|) are no beats.
 BEAT_SYMBOLS = tuple("NLRBAaJSVrFejnE/fQ?")
+AAMI_SYMBOLS = {"N": "NLRejB", "S": "AaJSn", "V": "VEr", "F": "F", "Q": "/fQ?"}
+AAMI = {symbol: name for name, symbols in AAMI_SYMBOLS.items() for symbol in symbols}
 _RHYTHM_SYNONYMS = {"NSR": "N", "VFIB": "VF"}
 
 

@@ -27,6 +27,8 @@ _CONDUCTED = {
 }
 _VENTRICULAR = [[0, 0.028, 1.5, -1.1], [0.06, 0.028, -0.5, -0.3], [0.28, 0.07, -0.5, 0.4]]
 _RHYTHM_ODDS = {"N": 0.7, "B": 0.08, "SVTA": 0.08, "VT": 0.05, "AFIB": 0.09}
+EMERGENCIES = ("VT", "VF", "ASYS")
+_LONGEST_CYCLE = 4.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class SimulatedRecord:
 def write_cohort(folder: Path, simulation: Simulation) -> None:
     """Write the records and their checksums, as a publisher would."""
     for index in range(simulation.patients):
-        record = simulate_record(simulation.seed, index, simulation.minutes * 60)
+        emergency = EMERGENCIES[index // 2 % len(EMERGENCIES)] if simulation.emergencies else ""
+        record = simulate_record(simulation.seed, index, simulation.minutes * 60, emergency)
         write_record(folder / f"sim{index:04d}", record)
     write_listing(folder)
 
@@ -71,7 +74,8 @@ def write_record(path: Path, record: SimulatedRecord) -> None:
     )
 
 
-def simulate_record(seed: int, index: int, seconds: float) -> SimulatedRecord:
+def simulate_record(seed: int, index: int, seconds: float, emergency: str = "") -> SimulatedRecord:
+    """`emergency`, one of `EMERGENCIES`, begins soon after the middle."""
     rng = np.random.default_rng([seed, index])
     fs = (360, 250, 128)[index % 3]
     usual = {2: "L", 4: "R"}.get(index % 5, "N")
@@ -84,7 +88,14 @@ def simulate_record(seed: int, index: int, seconds: float) -> SimulatedRecord:
     signals = np.zeros((len(time), 2))
     marks: list[tuple[int, str, str]] = []
     current = ""
-    for at, interval, kind, rhythm in _beats(rng, seconds):
+    for at, interval, kind, rhythm in _beats(rng, seconds, emergency):
+        if interval > _LONGEST_CYCLE:
+            start, stop = at - interval + 0.4, at - 0.6
+            marks.append((round(start * fs), "+", f"({emergency}"))
+            current = emergency
+            if emergency == "VF":
+                span = slice(round(start * fs), round(stop * fs))
+                signals[span] += _fibrillation(rng, len(time[span]), fs)
         waves = conducted.copy()
         focus = foci[rng.choice(2, p=focus_odds)]
         if kind == "A":
@@ -119,14 +130,21 @@ def _vary(waves: np.ndarray, rng: np.random.Generator, spread: float) -> np.ndar
     return np.asarray(waves * rng.lognormal(0, spread * np.array([0.4, 0.6, 1, 1]), waves.shape))
 
 
-def _beats(rng: np.random.Generator, seconds: float) -> Iterator[tuple[float, float, str, str]]:
+def _beats(
+    rng: np.random.Generator, seconds: float, emergency: str
+) -> Iterator[tuple[float, float, str, str]]:
     """Yield each beat's time, the interval before it, its kind and its rhythm."""
     resting = 60 / rng.uniform(48, 112)
     ectopy = rng.uniform([0.01, 0.01, 0.0], [0.08, 0.1, 0.04])
     rhythm_odds = rng.dirichlet(12 * np.array(list(_RHYTHM_ODDS.values())))
     at, pause, rhythm = 0.0, 0.0, "N"
     while True:
-        for count in range(rng.integers(4, 10) if rhythm in ("SVTA", "VT") else 24):
+        beats = rng.integers(4, 10) if rhythm in ("SVTA", "VT") else 24
+        silence = 0.0
+        if emergency and at > seconds / 2 and rhythm == "N":
+            rhythm, beats = ("VT", 40) if emergency == "VT" else (rhythm, beats)
+            silence, emergency = {"VF": 16.0, "ASYS": 4.5}.get(emergency, 0.0), ""
+        for count in range(beats):
             sinus = resting * (1 + 0.04 * np.sin(1.6 * at) + 0.06 * np.sin(0.05 * at))
             kind = {"SVTA": "A", "VT": "V", "B": "NV"[count % 2], "AFIB": "N"}.get(rhythm) or str(
                 rng.choice(list("AVFN"), p=[*ectopy, 1 - ectopy.sum()])
@@ -141,11 +159,22 @@ def _beats(rng: np.random.Generator, seconds: float) -> Iterator[tuple[float, fl
                 interval += pause
             # A ventricular beat leaves the sinus node running; an atrial one resets it.
             pause = {"V": max(0.0, sinus - interval), "A": 0.1 * sinus}.get(kind, 0.0)
+            interval, silence = max(interval, silence), 0.0
             at += interval
             if at > seconds - 0.1:
                 return
             yield at, interval, kind, rhythm
         rhythm = str(rng.choice(list(_RHYTHM_ODDS), p=rhythm_odds)) if rhythm == "N" else "N"
+
+
+def _fibrillation(rng: np.random.Generator, length: int, fs: int) -> np.ndarray:
+    """Waves near 5 Hz, whose rate and size wander."""
+    knots = np.linspace(0, length, length // fs * 2 + 2)
+    hertz, *sizes = (
+        np.interp(np.arange(length), knots, middle * rng.lognormal(0, spread, len(knots)))
+        for middle, spread in ((rng.uniform(4, 6), 0.15), (0.45, 0.4), (0.3, 0.4))
+    )
+    return np.asarray(np.sin(2 * np.pi * np.cumsum(hertz) / fs)[:, None] * np.transpose(sizes))
 
 
 def _noise(rng: np.random.Generator, time: np.ndarray, fs: int) -> np.ndarray:

@@ -80,7 +80,7 @@ def open_text(path: Path, given_fs: float | None) -> Source:
             table = _read_table(path, layout, chosen, time)
             fs, runs, notes = _timed_rate(table, time, stated, given_fs)
         else:
-            fs = _untimed_rate(stated, given_fs)
+            fs = untimed_rate(stated, given_fs)
             table = _read_table(path, layout, chosen, time)
             runs, notes = Runs.unbroken(table.rows), []
         read = runs.with_gaps(table.signals.read, len(chosen))
@@ -89,7 +89,7 @@ def open_text(path: Path, given_fs: float | None) -> Source:
     return Source(channels, load)
 
 
-def _untimed_rate(stated: list[float], given: float | None) -> float:
+def untimed_rate(stated: list[float], given: float | None) -> float:
     if len(stated) == 1:
         check_given_rate(given, stated[0])
         check_limits(stated[0])
@@ -118,7 +118,7 @@ def _timed_rate(
                 "or give --fs to read the rows as evenly spaced"
             ) from None
         note = f"The time column {problem}, so it is ignored, and any gap in it goes unseen."
-        return _untimed_rate(stated, given), Runs.unbroken(table.rows), [note]
+        return untimed_rate(stated, given), Runs.unbroken(table.rows), [note]
     return fs, runs, time.notes
 
 
@@ -147,7 +147,7 @@ def _read_table(
             garbled_count += len(block.garbled)
             garbled_line = garbled_line or line + int(block.garbled[0])
         line += len(block.columns[0])
-        skipped = block.blank if time else _lone(block.blank)
+        skipped = block.blank if time else lone(block.blank)
         columns = [np.delete(c, skipped) if len(skipped) else c for c in block.columns]
         if not len(columns[0]):
             continue
@@ -156,7 +156,7 @@ def _read_table(
         if time:
             seconds = columns[-1] * time.to_seconds
             if time.is_time_of_day:
-                seconds, latest = _past_midnight(seconds, latest)
+                seconds, latest = past_midnight(seconds, latest)
             table.times.append([seconds])
         for side in (0, -1 if time else 0):
             if (filled := ~np.isnan(columns[side])).any():
@@ -181,12 +181,12 @@ def _read_table(
     return table
 
 
-def _lone(blank: np.ndarray) -> np.ndarray:
+def lone(blank: np.ndarray) -> np.ndarray:
     """With no times to go by, one empty line is spacing, and several are missing samples."""
     return np.asarray(blank[~np.isin(blank - 1, blank) & ~np.isin(blank + 1, blank)])
 
 
-def _past_midnight(seconds: np.ndarray, latest: float) -> tuple[np.ndarray, float]:
+def past_midnight(seconds: np.ndarray, latest: float) -> tuple[np.ndarray, float]:
     """Count on from the latest time, and give the new latest."""
     known = np.flatnonzero(~np.isnan(seconds))
     if len(known):

@@ -37,7 +37,10 @@ class Layout:
 
 def find_layout(path: Path) -> Layout:
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+        return layout_of(file.read(_HEAD_BYTES))
+
+
+def layout_of(head: bytes) -> Layout:
     raw_lines = head.splitlines(keepends=True)[: -1 if len(head) == _HEAD_BYTES else None]
     if head.count(0) > len(head) / 500:
         raise RecordError(

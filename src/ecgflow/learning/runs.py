@@ -1,12 +1,13 @@
 """A run, and the files of its folder. Light enough to import while planning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ecgflow.cache.entry import CacheEntry
 from ecgflow.config.schema import Features
+from ecgflow.errors import EcgflowError
 
 FORMAT = 1
 ABOUT = "run.json"
@@ -68,3 +69,13 @@ class Planning:
     runs_of: Callable[[str], list[Run]]
     """The runs of a study that this one builds on."""
     root: Path
+
+
+def refuse_leak(
+    experiment: str, trained: set[str], tested: set[str], allowed: Collection[str] = ()
+) -> None:
+    if leaked := sorted(trained & tested - set(allowed)):
+        raise EcgflowError(
+            f"Experiment {experiment} both trains on and tests patient {', '.join(leaked)}. "
+            "Move all of a person's records to one side."
+        )

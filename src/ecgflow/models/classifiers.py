@@ -6,12 +6,11 @@ torch and skops are imported where they are used: a job needs only one of them.
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from ecgflow.errors import EcgflowError
+from ecgflow.models.building import build_model
 from ecgflow.stats.calibration import confidence
 from ecgflow.storage import read_versioned, write_json
 
@@ -41,13 +40,7 @@ class ModelSpec:
         return "segment" in self.shapes
 
     def build(self, base: type, **arguments: Any) -> Any:
-        try:
-            kind = resolve_name(self.model)
-            if not (isinstance(kind, type) and issubclass(kind, base)):
-                raise TypeError(f"it is no {base.__name__}")
-            return kind(**arguments, **self.params)
-        except (ImportError, AttributeError, TypeError, ValueError) as error:
-            raise EcgflowError(f"Cannot build the model {self.model}: {error}") from error
+        return build_model(self.model, base, **arguments | self.params)
 
     def save(self, folder: Path) -> None:
         write_json(folder / SPEC, {"format": FORMAT, **asdict(self)})

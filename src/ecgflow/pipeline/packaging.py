@@ -14,24 +14,36 @@ from ecgflow.report.summary import SCORES
 from ecgflow.report.templates import render
 from ecgflow.storage import read_json, replacing
 
-EXPERIMENT, METHOD = "extended-ds2", "best"
-
 
 def package_model(study: Study, folder: Path) -> None:
+    run = _first_run(study, "extended-ds2", "best")
+    _package(study, run, "model_card.md", [run.folder / SPEC, run.folder / WEIGHTS], folder)
+
+
+def package_monitor(study: Study, folder: Path) -> None:
+    run = _first_run(study, "vfdb", "monitor")
+    _package(study, run, "monitor_card.md", list((run.folder / runs.MODEL).iterdir()), folder)
+
+
+def _first_run(study: Study, experiment: str, method: str) -> runs.Run:
     """It is always the first seed's, so that no test score chooses it."""
-    run = next((r for r in study.runs if (r.experiment, r.method) == (EXPERIMENT, METHOD)), None)
+    run = next((r for r in study.runs if (r.experiment, r.method) == (experiment, method)), None)
     if run is None:
         raise EcgflowError(
-            f"This config has no run of {METHOD} in {EXPERIMENT}: use preset=standard."
+            f"This config has no run of {method} in {experiment}: use preset=standard."
         )
+    return run
+
+
+def _package(study: Study, run: runs.Run, template: str, files: list[Path], folder: Path) -> None:
     about = read_json(run.folder / runs.ABOUT)
     if about["simulated"] or not about["redistributable"]:
         raise EcgflowError("A model of simulated or restricted data is not packaged.")
     scores = pd.read_csv(study.folder / SCORES, dtype={"seed": str})
-    own = scores[(scores["method"] == METHOD) & (scores["seed"] == str(run.seed))]
+    own = scores[(scores["method"] == run.method) & (scores["seed"] == str(run.seed))]
     card = render(
         __package__,
-        "model_card.md",
+        template,
         about=about,
         tests=list(run.tests),
         patients=read_json(run.folder / runs.RESULT)["patients"]["train"],
@@ -40,8 +52,8 @@ def package_model(study: Study, folder: Path) -> None:
             for row in own.itertuples()
         },
     )
-    for name in (SPEC, WEIGHTS):
-        with replacing(folder / name) as draft:
-            shutil.copyfile(run.folder / name, draft)
+    for file in files:
+        with replacing(folder / file.name) as draft:
+            shutil.copyfile(file, draft)
     with replacing(folder / "README.md") as draft:
         draft.write_text(card, encoding="utf-8")

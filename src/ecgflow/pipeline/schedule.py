@@ -21,6 +21,7 @@ from ecgflow.pipeline.plan import Plan
 from ecgflow.storage import is_whole, lock, read_json, write_json
 
 STATE = Path(".snakemake/ecgflow")
+_PACKAGED = {"packaged_model": "beats", "packaged_monitor": "anomaly"}
 
 
 def started_with(name: str) -> tuple[Config, dict[str, Any]]:
@@ -59,7 +60,8 @@ class Schedule:
         return self._markers(job for name in self.plan.sources for job in self._jobs.shards(name))
 
     def wanted(self, targets: Collection[str]) -> list[str]:
-        asked = [name for name in STUDIES if name in targets]
+        named = {_PACKAGED.get(target, target) for target in targets}
+        asked = [name for name in STUDIES if name in named]
         return self.plan.study_names if not asked or {"all", "report"} & set(targets) else asked
 
     def studies(self, wanted: list[str]) -> list[str]:

@@ -21,8 +21,8 @@ _SECOND = RATE // STEP
 _ROUNDING = 1e-6
 
 # Above most of the T wave and of electrode motion, and below most muscle noise.
-_QRS_BAND = band_kernel(7, 24)
-_QRS_SPAN = np.hanning(21).astype(np.float32) / 10
+QRS_BAND = band_kernel(7, 24)
+QRS_SPAN = np.hanning(21).astype(np.float32) / 10
 _CLEAR_CONTRAST = 5.0
 _SHARP = 0.95
 """The steepest slope over the envelope: a narrow QRS lies above this, and a P wave below."""
@@ -53,8 +53,8 @@ def measure_lead(samples: np.ndarray, missing: np.ndarray) -> Lead | None:
     if not present.any() or not samples.any():
         return None
     wave = samples / np.abs(samples).max()
-    band = convolve(wave, _QRS_BAND)
-    envelope = np.sqrt(convolve(band**2, _QRS_SPAN))
+    band = convolve(wave, QRS_BAND)
+    envelope = np.sqrt(convolve(band**2, QRS_SPAN))
 
     # Levels skip what is missing, so a gap does not drag them down.
     heights = block_maxima(envelope, STEP)[present] + _ROUNDING

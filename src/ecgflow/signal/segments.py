@@ -23,7 +23,7 @@ def beat_segments(signal: Conditioned, positions: np.ndarray) -> np.ndarray:
         present = np.flatnonzero(~signal.missing[at, number])
         if not len(present):
             continue
-        centres = _qrs_centres(lead, positions[present].astype(np.float64))
+        centres = qrs_centres(lead, positions[present].astype(np.float64))
         some = centres[:: len(centres) // _BEATS_AT_ONCE + 1]
         qrs = sample_around(lead, some, np.tile(offsets[_QRS], (len(some), 1)))
         size = np.median(np.ptp(qrs, axis=1))
@@ -39,7 +39,7 @@ def beat_segments(signal: Conditioned, positions: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _qrs_centres(lead: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def qrs_centres(lead: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Move each mark to the nearby centre of steepness, on which marks from any source agree."""
     reach = round(0.12 * RATE)
     centres = positions.copy()

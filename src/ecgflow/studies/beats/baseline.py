@@ -5,8 +5,9 @@ import numpy as np
 from ecgflow.config.beats import Baseline, Experiment
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
+from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.models.classifiers import EstimatorClassifier, ModelSpec
-from ecgflow.studies.beats.tasks import draw_rows, groups_of, load_task
+from ecgflow.studies.beats.tasks import load_task
 
 
 def train(run: Run, recorder: Recorder) -> None:

@@ -13,10 +13,11 @@ from ecgflow.config.schema import Network
 from ecgflow.learning.loop import Batch, Trainer, descend
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
+from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.models.classifiers import ModelSpec, NetworkClassifier
 from ecgflow.stats.metrics import classification_metrics
 from ecgflow.studies.beats.stretch import predict_stretched
-from ecgflow.studies.beats.tasks import Task, draw_rows, groups_of, load_task, thin
+from ecgflow.studies.beats.tasks import Task, load_task, thin
 
 
 def train(run: Run, recorder: Recorder) -> None:

@@ -8,7 +8,7 @@ from ecgflow.config.beats import Baseline, Beats, Experiment, SequenceNetwork
 from ecgflow.config.schema import Network
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
-from ecgflow.learning.runs import Planning, Run
+from ecgflow.learning.runs import Planning, Run, refuse_leak
 
 
 def sources_used(beats: Beats) -> list[str]:
@@ -96,9 +96,6 @@ def _check(
     trained = {entry.patient for entry in entries if entry.id not in tested}
     if not trained:
         raise EcgflowError(f"Experiment {name} has no record left to train on.")
-    both = trained & {entry.patient for entry in entries if entry.id in tested}
-    if leaked := sorted(both - set(experiment.shared_patients)):
-        raise EcgflowError(
-            f"Experiment {name} both trains on and tests patient {', '.join(leaked)}. "
-            "Move all of a person's records to one side."
-        )
+    refuse_leak(
+        name, trained, {e.patient for e in entries if e.id in tested}, experiment.shared_patients
+    )

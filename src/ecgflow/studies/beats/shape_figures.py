@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ecgflow.cache.load import BeatSet
+from ecgflow.data.records import AAMI, AAMI_SYMBOLS
 from ecgflow.report.style import COLOURS, GREY, new_figure
-from ecgflow.studies.beats.tasks import AAMI, AAMI_SYMBOLS, thin
+from ecgflow.studies.beats.tasks import thin
 from ecgflow.topology import barcodes, betti_curves
 
 _LEVEL = 0.45

@@ -8,13 +8,13 @@ import pandas as pd
 
 from ecgflow.cache.load import BeatSet
 from ecgflow.config.beats import Experiment
+from ecgflow.data.records import AAMI, AAMI_SYMBOLS
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import Run
+from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.learning.splits import Split, fold_split, random_split
 from ecgflow.models.classifiers import Arrays, Classifier, verdicts
 
-AAMI_SYMBOLS = {"N": "NLRejB", "S": "AaJSn", "V": "VEr", "F": "F", "Q": "/fQ?"}
-AAMI = {symbol: name for name, symbols in AAMI_SYMBOLS.items() for symbol in symbols}
 # svdb writes S where mitdb writes A. Paced beats are called P, since / cannot end a metric's name.
 _TYPE_NAMES = {"S": "A", "/": "P", "?": "Q"}
 MIN_PATIENTS = 3
@@ -37,19 +37,6 @@ def label_beats(table: pd.DataFrame, task: str) -> tuple[pd.DataFrame, list[str]
     if len(classes) < 2:
         raise EcgflowError(f"Typing needs two classes that {MIN_PATIENTS} patients each have.")
     return others[others["label"].isin(classes)], classes
-
-
-def draw_rows(
-    groups: list[np.ndarray], limit: int | np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Up to `limit` members of each group, at random and in rising order."""
-    limits = np.broadcast_to(limit, len(groups))
-    drawn = [rng.permutation(group)[:most] for group, most in zip(groups, limits, strict=True)]
-    return np.sort(np.concatenate(drawn))
-
-
-def groups_of(rows: pd.DataFrame, *columns: str) -> list[np.ndarray]:
-    return list(rows.groupby(list(columns)).indices.values())
 
 
 def thin(rows: pd.DataFrame, limit: int) -> pd.DataFrame:

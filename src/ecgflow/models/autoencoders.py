@@ -1,0 +1,46 @@
+"""LSTM autoencoders that rebuild beats of a fixed length."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+class RepeatAutoencoder(nn.Module):
+    """The published one: a sample a step, and the last hidden state repeated for the decoder."""
+
+    def __init__(self, length: int, code: int = 128) -> None:
+        super().__init__()
+        sizes = [(1, 2 * code), (2 * code, code), (code, code), (code, 2 * code)]
+        self.layers = nn.ModuleList(nn.LSTM(*size, batch_first=True) for size in sizes)
+        self.out, self.length = nn.Linear(2 * code, 1), length
+
+    def forward(self, beats: Tensor) -> Tensor:
+        states = beats[:, :, None]
+        for number, layer in enumerate(self.layers):
+            states = layer(states)[0]
+            if number == 1:
+                states = states[:, -1:].expand(-1, self.length, -1)
+        rebuilt: Tensor = self.out(states)[:, :, 0]
+        return rebuilt
+
+
+class FoldedAutoencoder(nn.Module):
+    """Several samples a step, a bounded code, and a decoder that is told which step it is at."""
+
+    def __init__(self, length: int, code: int = 32, hidden: int = 48, step: int = 10) -> None:
+        super().__init__()
+        self.length, self.step = length, step
+        self.encoder = nn.LSTM(step, hidden, batch_first=True)
+        self.code = nn.Sequential(nn.Linear(hidden, code), nn.Tanh(), nn.Linear(code, hidden))
+        self.places = nn.Parameter(0.3 * torch.randn(math.ceil(length / step), hidden))
+        self.decoder = nn.LSTM(hidden, hidden, batch_first=True)
+        self.out = nn.Linear(hidden, step)
+
+    def forward(self, beats: Tensor) -> Tensor:
+        steps = nn.functional.pad(beats, (0, -self.length % self.step)).unflatten(
+            1, (-1, self.step)
+        )
+        code = self.code(self.encoder(steps)[0].mean(1, keepdim=True))
+        rebuilt: Tensor = self.out(self.decoder(code + self.places)[0])
+        return rebuilt.flatten(1)[:, : self.length]

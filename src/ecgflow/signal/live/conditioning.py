@@ -1,0 +1,97 @@
+"""Filter and resample samples as they arrive, and keep the last few seconds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from ecgflow.signal.conditioning import RATE
+from ecgflow.signal.energy import QRS_BAND, QRS_SPAN
+from ecgflow.signal.filters import CausalBandPass
+
+HISTORY = 5 * RATE
+ENVELOPE_DELAY = len(QRS_BAND) // 2 + len(QRS_SPAN) // 2
+WAVE, BAND, ENVELOPE, MISSING = range(4)
+# Anything larger is no measurement, and its square would overflow.
+_LARGEST = 1e30
+
+
+class Stretch(NamedTuple):
+    rows: np.ndarray
+    """`(4, leads, HISTORY + new samples)`. A column depends on no later input, so `ENVELOPE`
+    runs `ENVELOPE_DELAY` columns behind `WAVE`."""
+    first: int
+    """The stream's sample, at `RATE`, in column 0."""
+
+
+class LiveSignal:
+    def __init__(self, fs: float, leads: int) -> None:
+        self._fs, self._filter = float(fs), CausalBandPass(fs)
+        # For each lead: its last value, how often that came, and the sum of jumps across gaps.
+        self._held = np.tile([np.nan, 0.0, 0.0], (leads, 1))
+        self._last = np.zeros((2, leads))
+        self._rows = np.zeros((4, leads, HISTORY))
+        self._rows[MISSING] = 1
+        self._taken = self._made = 0
+
+    def extend(self, samples: np.ndarray) -> Stretch:
+        """Take one or more samples by leads; NaN where missing."""
+        bridged, missing = _bridge(samples, self._held, self._fs)
+        taken, made = self._taken, self._made
+        self._taken += len(samples)
+        self._made = int((self._taken - 1) * RATE / self._fs) + 1
+        places = np.arange(made, self._made) * self._fs / RATE - taken
+        rows = _append(self._rows, self._filter(bridged), missing, self._last, places)
+        self._rows = rows[:, :, -HISTORY:].copy()
+        return Stretch(rows, made - HISTORY)
+
+
+@njit(cache=True)
+def _bridge(samples: np.ndarray, held: np.ndarray, fs: float) -> tuple[np.ndarray, np.ndarray]:
+    """Hold the value through a gap and go on from it, so that no step rings in the filter."""
+    bridged, missing = np.empty(samples.shape), np.empty(samples.shape)
+    for lead in range(samples.shape[1]):
+        last, repeats, offset = held[lead]
+        for i in range(len(samples)):
+            value = samples[i, lead]
+            if not abs(value) < _LARGEST:
+                # Negative repeats mark a gap.
+                repeats = min(repeats, 0) - 1 if repeats < fs else repeats
+            elif value == last:
+                repeats = max(repeats, 0) + 1
+            else:
+                if np.isnan(last):
+                    offset = value
+                elif repeats < 0 or repeats >= fs:
+                    offset += value - last
+                last, repeats = value, 0
+            bridged[i, lead] = 0 if np.isnan(last) else last - offset
+            # A dropout too short to hide a QRS is forgiven; one value for a second is no signal.
+            missing[i, lead] = np.isnan(last) or repeats < -0.04 * fs or repeats >= fs
+        held[lead, 0], held[lead, 1], held[lead, 2] = last, repeats, offset
+    return bridged, missing
+
+
+@njit(cache=True)
+def _append(
+    old: np.ndarray, waves: np.ndarray, missing: np.ndarray, last: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    rows = np.empty((4, old.shape[1], HISTORY + len(places)))
+    rows[:, :, :HISTORY] = old
+    for lead in range(old.shape[1]):
+        wave, band = rows[WAVE, lead], rows[BAND, lead]
+        for column, place in enumerate(places, HISTORY):
+            before = min(int(np.floor(place)), len(waves) - 1)
+            start = waves[before, lead] if before >= 0 else last[0, lead]
+            end = waves[min(before + 1, len(waves) - 1), lead]
+            wave[column] = start + (end - start) * (place - before)
+            rows[MISSING, lead, column] = missing[before, lead] if before >= 0 else last[1, lead]
+            total = 0.0
+            for tap in range(len(QRS_BAND)):
+                total += QRS_BAND[tap] * wave[column - tap]
+            band[column], total = total, 0.0
+            for tap in range(len(QRS_SPAN)):
+                total += QRS_SPAN[tap] * band[column - tap] ** 2
+            rows[ENVELOPE, lead, column] = np.sqrt(total)
+        last[0, lead], last[1, lead] = waves[-1, lead], missing[-1, lead]
+    return rows

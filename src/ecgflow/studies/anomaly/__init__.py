@@ -1,0 +1,1 @@
+"""Autoencoders that find abnormal beats, and the training and scoring of the monitor."""

@@ -1,0 +1,118 @@
+"""Train an autoencoder on normal beats, and score beats by how badly it rebuilds them."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from safetensors.torch import save
+from scipy.ndimage import gaussian_filter1d
+from torch import Tensor, nn
+
+from ecgflow.config.anomaly import Autoencoder, Corruption
+from ecgflow.learning.loop import Batch, descend
+from ecgflow.learning.recorder import Recorder
+from ecgflow.learning.runs import MODEL, Run
+from ecgflow.learning.sampling import draw_rows, groups_of
+from ecgflow.models.building import build_model
+from ecgflow.storage import replacing
+from ecgflow.studies.anomaly.beats import Beats, finish, load_beats
+from ecgflow.studies.anomaly.plan import EXAMPLES
+
+_EPOCHS_A_SNAPSHOT, _EXAMPLES_A_CLASS = 5, 12
+_VALIDATION_BEATS, _BEATS_AT_ONCE = 300, 256
+
+
+def train(run: Run, recorder: Recorder) -> None:
+    method: Autoencoder = run.settings["method"]
+    trainer, beats = recorder.trainer(), load_beats(run)
+    torch.manual_seed(run.seed)
+    model = build_model(method.model, nn.Module, length=beats.train.shape[1], **method.params)
+    model.to(trainer.device)
+    validation = np.random.default_rng(0).permutation(beats.validation)[:_VALIDATION_BEATS]
+    allowed = recorder.redistributable or run.settings["experiment"]["show_restricted"]
+    may_show = allowed and not run.tests  # Only a collection's rows look like heartbeats.
+
+    def loss_of(model: nn.Module, batch: Batch) -> Tensor:
+        inputs, targets = corrupt(batch["beats"], method.corruption)
+        return torch.abs(model(inputs) - targets).sum(1).mean()
+
+    def report(stage: str, history: list[dict[str, float]]) -> None:
+        recorder.save_curves(stage, history)
+        epoch = len(history)
+        snapshot = recorder.folder / f".epoch-{epoch:06d}"
+        if may_show and (epoch % _EPOCHS_A_SNAPSHOT == 0 or epoch == 1):
+            with replacing(snapshot) as draft:
+                rebuild(model, validation[:1]).tofile(draft)
+
+    replace(trainer, report=report).fit(
+        "autoencoder",
+        model,
+        trainer.hold({"beats": beats.train}),
+        descend(loss_of),
+        method.training,
+        lambda rng: rng.permutation(len(beats.train))[: method.per_epoch],
+        lambda: {"loss": float(np.abs(rebuild(model, validation) - validation).sum(1).mean())},
+    )
+    (recorder.folder / MODEL).mkdir(exist_ok=True)
+    weights = {name: value.cpu().clone() for name, value in model.state_dict().items()}
+    (recorder.folder / MODEL / "weights.safetensors").write_bytes(save(weights))
+    rebuilt = rebuild(model, beats.scored)
+    if may_show:
+        _save_examples(recorder, beats, rebuilt, validation[0])
+    finish(run, recorder, beats, error_of(beats.scored - rebuilt, method.band))
+
+
+def corrupt(beats: Tensor, corruption: Corruption) -> tuple[Tensor, Tensor]:
+    """Inputs and targets. A model that has learnt to undo damage does not copy an abnormal beat."""
+    count, length = beats.shape
+
+    def waves(knots: int) -> Tensor:
+        values = torch.randn(count, 1, knots, device=beats.device)
+        lines = nn.functional.interpolate(values, length, mode="linear", align_corners=True)[:, 0]
+        return lines * torch.rand(count, 1, device=beats.device)
+
+    targets = beats
+    if corruption.drift:
+        chosen = torch.rand(count, 1, device=beats.device) < 0.5
+        drifted = nn.functional.layer_norm(beats + corruption.drift * waves(4) * chosen, (length,))
+        targets = drifted * beats.std(1, keepdim=True) + beats.mean(1, keepdim=True)
+    inputs = targets
+    if corruption.warp:
+        places = (corruption.warp * waves(5)).exp().cumsum(1)
+        places = (places - places[:, :1]) / (places[:, -1:] - places[:, :1]) * (length - 1.001)
+        before = places.long()
+        inputs = torch.lerp(inputs.gather(1, before), inputs.gather(1, before + 1), places - before)
+    if corruption.bumps or corruption.noise:
+        inputs = inputs + corruption.bumps * waves(15) + corruption.noise * waves(length)
+    return inputs, targets
+
+
+def rebuild(model: nn.Module, beats: np.ndarray) -> np.ndarray:
+    device = next(model.parameters()).device
+    with torch.no_grad():
+        parts = [model(part.to(device)) for part in torch.tensor(beats).split(_BEATS_AT_ONCE)]
+    return torch.cat(parts).cpu().numpy()
+
+
+def error_of(residuals: np.ndarray, band: tuple[float, float] | None) -> np.ndarray:
+    """Summed absolute error, without the noise and the trend that `band` removes."""
+    if band:
+        smooth, trend = (gaussian_filter1d(residuals, width) for width in band)
+        residuals = smooth - trend
+    return np.asarray(np.abs(residuals).sum(axis=1))
+
+
+def _save_examples(recorder: Recorder, beats: Beats, rebuilt: np.ndarray, one: np.ndarray) -> None:
+    tested = np.flatnonzero(beats.rows["partition"] == "test")
+    groups = groups_of(beats.rows.iloc[tested], "label")
+    rows = tested[draw_rows(groups, _EXAMPLES_A_CLASS, np.random.default_rng(0))]
+    snapshots = sorted(recorder.folder.glob(".epoch-*"))
+    np.savez(
+        recorder.folder / EXAMPLES,
+        rows=rows,
+        beats=beats.scored[rows],
+        rebuilt=rebuilt[rows],
+        followed=one,
+        epochs=[int(file.name.partition("-")[2]) for file in snapshots],
+        snapshots=[np.fromfile(file, np.float32) for file in snapshots],
+    )

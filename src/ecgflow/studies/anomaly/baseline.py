@@ -1,0 +1,26 @@
+"""Fit and test a scikit-learn baseline."""
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ecgflow.config.anomaly import Detector
+from ecgflow.learning.recorder import Recorder
+from ecgflow.learning.runs import Run
+from ecgflow.models.building import build_model
+from ecgflow.studies.anomaly.beats import finish, load_beats
+
+
+def train(run: Run, recorder: Recorder) -> None:
+    method: Detector = run.settings["method"]
+    beats = load_beats(run)
+    estimator = build_model(method.model, BaseEstimator, **method.params)
+    if estimator.get_params().get("random_state", run.seed) is None:
+        estimator.set_params(random_state=run.seed)
+    estimator.fit(beats.train)
+    if hasattr(estimator, "inverse_transform"):
+        rebuilt = estimator.inverse_transform(estimator.transform(beats.scored))
+        errors = np.abs(beats.scored - rebuilt).sum(axis=1)
+    else:
+        # Errors are positive, and a normal beat's score may have either sign.
+        errors = np.logaddexp(0, -estimator.score_samples(beats.scored))
+    finish(run, recorder, beats, errors)

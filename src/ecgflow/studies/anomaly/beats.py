@@ -1,0 +1,161 @@
+"""A run's beats, and the verdicts that follow from a method's errors on them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ecgflow.cache.entry import CacheEntry
+from ecgflow.cache.load import RecordCache
+from ecgflow.data.readers import open_file
+from ecgflow.data.records import AAMI, read_labels
+from ecgflow.errors import EcgflowError
+from ecgflow.learning.recorder import Recorder
+from ecgflow.learning.runs import Run
+from ecgflow.learning.sampling import draw_rows, groups_of
+from ecgflow.signal.adaptation import adapt, shapes_of
+from ecgflow.signal.conditioning import condition
+from ecgflow.signal.segments import beat_segments
+from ecgflow.stats.ranking import weighted_auc
+
+NORMAL = "N"
+_SOURCE_TEST_BEATS = 145
+_NORMALS_A_PATIENT = 400
+_EARLINESS_WEIGHT = 20
+"""Deviations of the log error that a beat gains when earlier by a factor of e."""
+
+
+@dataclass(frozen=True)
+class Beats:
+    train: np.ndarray
+    """Normal beats, one a row."""
+    scored: np.ndarray
+    rows: pd.DataFrame
+    """For each of `scored`: `beat`, `patient`, `label`, `partition`, and what variants need."""
+
+    @property
+    def validation(self) -> np.ndarray:
+        return np.asarray(self.scored[self.rows["partition"] == "validation"])
+
+
+def load_beats(run: Run) -> Beats:
+    """Only normal beats are trained on, or set the threshold."""
+    rng = np.random.default_rng(run.seed)
+    values, rows = (_people if run.tests else _pool)(run, rng)
+    training = np.flatnonzero(rows["partition"] == "train")
+    if run.tests:
+        groups = groups_of(rows.iloc[training], "patient")
+        training = training[draw_rows(groups, _NORMALS_A_PATIENT, rng)] if groups else training
+    scored = rows["partition"].isin(["validation", "test"]).to_numpy()
+    tested = rows.loc[rows["partition"] == "test", "label"] == NORMAL
+    if len(training) < 2 or "validation" not in set(rows["partition"]) or tested.nunique() < 2:
+        raise EcgflowError(f"{run.title}: too few normal beats, or no abnormal one to test.")
+    return Beats(values[training], values[scored], rows[scored].reset_index(drop=True))
+
+
+def finish(run: Run, recorder: Recorder, beats: Beats, errors: np.ndarray) -> None:
+    """Fix each variant's threshold on the validation normals, and save the verdicts."""
+    rows = beats.rows
+    is_validation = (rows["partition"] == "validation").to_numpy()
+    scores = {"main": errors}
+    if "earliness" in rows:
+        logs = np.log(errors + 1e-9)
+        deviations = (logs - logs[is_validation].mean()) / (logs[is_validation].std() + 1e-9)
+        timing = _EARLINESS_WEIGHT * rows["earliness"].to_numpy()
+        scores = {"main": deviations + timing, "shape-only": errors}
+    share = 1 - run.settings["false_alarm_rate"]
+    thresholds = {
+        variant: float(np.quantile(values[is_validation], share, method="higher"))
+        for variant, values in scores.items()
+    }
+    predictions = pd.concat(
+        rows.assign(variant=variant, score=values, flagged=values > thresholds[variant])
+        for variant, values in scores.items()
+    )
+    tested = predictions.query("variant == 'main' and partition == 'test'")
+    one = np.zeros(len(tested), int)
+    metrics = {
+        f"test_{n}": v[0] for n, v in detection_metrics(tested, one, np.ones((1, 1))).items()
+    }
+    recorder.save_result(predictions, metrics, thresholds=thresholds)
+
+
+def detection_metrics(
+    rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Each metric for each row of `weights`, whose columns `unit` names."""
+    abnormal, flagged = (rows["label"] != NORMAL).to_numpy(), rows["flagged"].to_numpy()
+
+    def share(right: np.ndarray, among: np.ndarray) -> np.ndarray:
+        hits, all_ = (
+            weights @ np.bincount(unit, m, weights.shape[1]) for m in (right & among, among)
+        )
+        return np.asarray(hits / np.where(all_ > 0, all_, np.nan))
+
+    sensitivity, specificity = share(flagged, abnormal), share(~flagged, ~abnormal)
+    return {
+        "auc": weighted_auc(rows["score"].to_numpy(), abnormal, unit, weights),
+        "balanced_accuracy": (sensitivity + specificity) / 2,
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+    }
+
+
+def _pool(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
+    """Normal beats go 60/20/20, and every abnormal one is tested."""
+    (entry,) = run.entries
+    cache = RecordCache(entry.folder)
+    if not (cache.folder / "development.npy").exists():
+        raise EcgflowError(f"{run.title}: {entry.source} is no collection of cut beats.")
+    labels = cache["labels"]
+    normal, abnormal = (rng.permutation(np.flatnonzero((labels == NORMAL) == n)) for n in (1, 0))
+    partition = np.full(len(labels), "test", object)
+    partition[normal[len(normal) // 5 :]] = "validation"
+    partition[normal[2 * len(normal) // 5 :]] = "train"
+    beat = np.arange(len(labels))
+    rows = pd.DataFrame({"beat": beat, "patient": entry.patient, "label": labels})
+    return np.array(cache["beats"]), rows.assign(
+        partition=partition,
+        in_source_test=np.isin(
+            beat, np.r_[normal[:_SOURCE_TEST_BEATS], abnormal[:_SOURCE_TEST_BEATS]]
+        ),
+        development=cache["development"] & (labels != NORMAL),
+    )
+
+
+def _people(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
+    """A quarter of the training patients set the threshold."""
+    patients = sorted({e.patient for e in run.entries if e.id not in run.test_records})
+    validation = rng.permutation(patients)[: max(1, len(patients) // 4)]
+
+    def table(entry: CacheEntry, rows: pd.DataFrame) -> pd.DataFrame:
+        if entry.id in run.test_records:
+            partition = np.where(rows["label"] == "Q", "", "test")
+        else:
+            side = "validation" if entry.patient in validation else "train"
+            partition = np.where(rows["label"] == NORMAL, side, "")
+        return rows.assign(patient=entry.patient, record=entry.id, partition=partition)
+
+    adapted = run.settings["experiment"]["adapt"]
+    parts = [_record(entry.raw, entry.key, adapted) for entry in run.entries]
+    tables = [table(entry, rows) for entry, (_, rows) in zip(run.entries, parts, strict=True)]
+    return np.concatenate([values for values, _ in parts]), pd.concat(tables, ignore_index=True)
+
+
+@lru_cache(256)  # A job holds several runs on the same records.
+def _record(raw: Path, key: str, adapted: bool) -> tuple[np.ndarray, pd.DataFrame]:
+    recording = open_file(raw)
+    labels, signal = (
+        read_labels(recording),
+        condition(recording.read, recording.length, recording.fs),
+    )
+    times = labels.beat_samples / recording.fs
+    shapes = shapes_of(beat_segments(signal, times * signal.rate))
+    rows = pd.DataFrame(
+        {"beat": labels.beat_samples, "label": [*map(AAMI.get, labels.beat_symbols)]}
+    )
+    if adapted:
+        shapes, rows["earliness"] = adapt(shapes, times)
+    return shapes.reshape(len(shapes), -1), rows

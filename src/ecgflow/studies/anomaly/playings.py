@@ -1,0 +1,73 @@
+"""Play a training record in several ways, since few records hold a pause or a fast rhythm."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from ecgflow.data.recording import Recording
+from ecgflow.data.records import read_labels
+from ecgflow.signal.live.observer import Observed, Observer
+from ecgflow.studies.anomaly.events import Reference
+
+_SECONDS_BETWEEN_EDITS = 60
+# Long records are cut here: more of one patient teaches little.
+_LONGEST_SECONDS = 3600
+
+
+def playings(
+    recording: Recording, speeds: list[float], rng: np.random.Generator
+) -> Iterator[tuple[Observed, Reference]]:
+    """The record as it is, one lead of it, and an edited copy at each speed."""
+    fs, labels = recording.fs, read_labels(recording)
+    samples = recording.read(0, round(_LONGEST_SECONDS * fs))
+    leads = samples.shape[1]
+
+    def observe(values: np.ndarray, rate: float) -> Observed:
+        seen = Observer(rate, values.shape[1]).observe(values)
+        return replace(seen, beat_leads=seen.beat_leads.astype(np.float32))
+
+    reference = Reference.of(labels, recording.length, fs)
+    yield observe(samples, fs), reference
+    yield observe(samples[:, [rng.integers(leads)]], fs), reference
+    for speed in speeds:
+        edited = samples[:, : rng.integers(leads) + 1].copy()
+        kept = _edit(edited, labels.beat_samples, fs, rng)
+        left = replace(
+            labels, beat_samples=labels.beat_samples[kept], beat_symbols=labels.beat_symbols[kept]
+        )
+        yield observe(edited, fs * speed), Reference.of(left, recording.length, fs * speed)
+
+
+def _edit(
+    samples: np.ndarray, beats: np.ndarray, fs: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Write pauses, blocked P waves and faint stretches in place. Return which beats remain."""
+    kept = np.ones(len(beats), bool)
+    for at in np.arange(30 * fs, len(samples) - 30 * fs, _SECONDS_BETWEEN_EDITS * fs):
+        first, stop = np.searchsorted(beats, [at, at + rng.uniform(2, 12) * fs])
+        if stop - first < 2 or stop == len(beats) or beats[stop] - at > 20 * fs:
+            continue
+        # From just before a QRS to just before a P wave, or a QRS if the heart is fast.
+        starts = beats[first:stop] - round(0.09 * fs)
+        ends = beats[first + 1 : stop + 1] - np.minimum(
+            np.diff(beats[first : stop + 1]) // 3, fs // 3
+        )
+        ends = ends.astype(int)
+        part = samples[starts[0] : ends[-1]]
+        size, line = np.ptp(part, axis=0), np.linspace(part[0], part[-1], len(part))
+        kind = rng.choice(["faint", "arrest", "block"])
+        if kind == "faint":
+            part[:] = line + (part - line) * rng.uniform(0.1, 0.4)
+            continue
+        kept[first:stop] = False
+        if kind == "arrest":
+            part[:] = line
+        for start, end in zip(starts, ends, strict=True) if kind == "block" else ():
+            samples[start:end] = np.linspace(samples[start], samples[end], max(0, end - start))
+        noise = rng.normal(size=part.shape)
+        noise = uniform_filter1d(noise, round(fs * rng.uniform(0.01, 0.12)), axis=0)
+        waves = np.sin(2 * np.pi * rng.uniform(3, 7) * np.arange(len(part)) / fs)[:, None]
+        part += size * rng.uniform(0.003, 0.03) * (noise / noise.std() + rng.random() * 2 * waves)
+    return kept

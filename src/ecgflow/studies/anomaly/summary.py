@@ -1,0 +1,107 @@
+"""From the study's runs to its scores and figures."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ecgflow.cache.entry import CacheEntry
+from ecgflow.learning.runs import CURVES, PREDICTIONS, RESULT, Run
+from ecgflow.report.summary import Summary
+from ecgflow.storage import read_json
+from ecgflow.studies.anomaly import figures
+from ecgflow.studies.anomaly.plan import EXAMPLES
+from ecgflow.studies.anomaly.scores import ALL, score, tested_rows
+
+_HEADLINE = ["auc", "balanced_accuracy", "episode_sensitivity", "false_urgent_per_hour"]
+
+
+def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
+    tables = []
+    used: dict[str, list[CacheEntry]] = {}
+    for name, group in groupby(runs, lambda run: run.experiment):
+        own = list(group)
+        rows = tested_rows(own)
+        tables.append(score(own, rows, settings["resamples"]))
+        used |= dict.fromkeys(set(rows["experiment"]), own[0].entries)
+        main = rows[rows["variant"] == "main"]
+        if "hit" in rows:
+            _describe_monitor(name, main[main["seed"] == own[0].seed], summary)
+        else:
+            _describe_beats(own, main, tables[-1], summary)
+    scores = pd.concat(tables)
+    means = scores[(scores["seed"] == ALL) & (scores["variant"] == "main")]
+    summary.add_scores(scores, means[means["metric"].isin(_HEADLINE)], used)
+
+
+def _describe_monitor(name: str, rows: pd.DataFrame, summary: Summary) -> None:
+    summary.notes.append(
+        f"In {name}, each patient is scored by a network trained without them, and false urgent "
+        "alerts are counted in sinus rhythm."
+    )
+    for experiment, own in rows.groupby("experiment", sort=False):
+        summary.add_figure(
+            f"anomaly-alerts-{experiment}",
+            figures.alert_figure(own),
+            f"The monitor's urgent alerts in {experiment}, over the labelled ventricular episodes, "
+            "runs and pauses.",
+        )
+
+
+def _describe_beats(
+    runs: list[Run], rows: pd.DataFrame, scores: pd.DataFrame, summary: Summary
+) -> None:
+    name = runs[0].experiment
+    firsts = {method: next(group) for method, group in groupby(runs, lambda run: run.method)}
+
+    def add(kind: str, figure: Any, caption: str) -> None:
+        summary.add_figure(f"anomaly-{kind}-{name}", figure, f"{name}: {caption}")
+
+    add("roc", figures.roc_figure(rows), "ROC curves, one for each seed.")
+    if not runs[0].tests:
+        summary.notes.append(
+            f"Every beat of {name} is one patient's, so it shows nothing about other people, and "
+            "its intervals resample beats."
+        )
+    elif not runs[0].settings["experiment"]["adapt"]:
+        return
+    else:
+        by_record = scores[scores["variant"].str.startswith("record-") & (scores["seed"] == ALL)]
+        if len(by_record := by_record[by_record["metric"] == "auc"]):
+            add("records", figures.record_figure(by_record), "AUC in each test record.")
+    for patient in runs[0].settings["experiment"]["shared_patients"]:
+        summary.notes.append(f"{name} follows a published protocol with {patient} on both sides.")
+
+    first_seeds = rows[rows["seed"] == rows["method"].map({m: r.seed for m, r in firsts.items()})]
+    thresholds = {m: read_json(r.folder / RESULT)["thresholds"]["main"] for m, r in firsts.items()}
+    add(
+        "errors",
+        figures.density_figure(first_seeds, thresholds),
+        "the first seed's test scores, and the threshold that its validation normals fixed.",
+    )
+    curves: dict[str, list[pd.DataFrame]] = {}
+    for run in (run for run in runs if run.uses_torch):
+        history = read_json(run.folder / CURVES)["autoencoder"]
+        curves.setdefault(run.method, []).append(pd.DataFrame(history))
+    if curves:
+        caption = "each seed's loss. Training inputs may be corrupted; validation inputs are not."
+        add("losses", figures.loss_figure(curves), caption)
+
+    shown = {m: run.folder for m, run in firsts.items() if (run.folder / EXAMPLES).exists()}
+    if not shown:
+        return
+    examples = {}
+    for method, folder in shown.items():
+        with np.load(folder / EXAMPLES) as stored:
+            examples[method] = dict(stored)
+    method, folder = next(iter(shown.items()))
+    called = pd.read_parquet(folder / PREDICTIONS).iloc[examples[method]["rows"]]
+    add("examples", figures.examples_figure(examples[method], called), "test beats of each class.")
+    add("epochs", figures.epochs_figure(examples), "a validation beat, rebuilt every fifth epoch.")
+    add(
+        "reconstructions",
+        figures.reconstruction_figure(examples[method], called),
+        f"test beats as {method} rebuilds them, with their scores.",
+    )
