@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
 
 import numpy as np
 import wfdb
@@ -55,7 +56,7 @@ def fastest(action: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def command(folder: Path, program: str, *arguments: object) -> Cost:
+def command(folder: Path, program: str, *arguments: object, stdin: IO[str] | None = None) -> Cost:
     """Run one of the environment's programs, with its memory measured apart from this process's."""
     watcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
@@ -64,7 +65,7 @@ def command(folder: Path, program: str, *arguments: object) -> Cost:
     )
     line = [sys.executable, "-c", watcher, BIN / program, *map(str, arguments)]
     with TemporaryFile() as log:
-        done = subprocess.run(line, cwd=folder, stdout=subprocess.PIPE, stderr=log)
+        done = subprocess.run(line, cwd=folder, stdin=stdin, stdout=subprocess.PIPE, stderr=log)
         if done.returncode:
             log.seek(0)
             sys.exit(log.read().decode()[-3000:])

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import wfdb
+import yaml
 from measure import (
     MITDB,
     Cost,
@@ -25,6 +26,8 @@ from measure import (
 from plain_features import gudhi_curves
 
 import ecgflow
+from ecgflow.config.load import load_config
+from ecgflow.config.root import STUDIES
 from ecgflow.config.schema import Simulation
 from ecgflow.data.simulate import write_cohort, write_listing
 from ecgflow.topology import betti_curves
@@ -33,7 +36,6 @@ from ecgflow.topology.transformers import BettiCurves
 HERE = Path(__file__).parent.absolute()
 MITDB_ALONE = """
 preset: standard
-data: {sources: {svdb: null, vfdb: null}}
 beats:
   experiments:
     detection: {records: [mitdb]}
@@ -52,7 +54,9 @@ def first_lead(record: str) -> np.ndarray:
 
 
 def workflow(folder: Path, mirror: Path, *arguments: object) -> Cost:
-    (folder / "mitdb.yaml").write_text(MITDB_ALONE)
+    others = dict.fromkeys(load_config({"preset": "standard"}).data.sources)
+    alone = dict.fromkeys(STUDIES) | {"data": {"sources": others | {"mitdb": "all"}}}
+    (folder / "mitdb.yaml").write_text(yaml.safe_dump(alone | yaml.safe_load(MITDB_ALONE)))
     options = ("--cores", 2, "--configfile", "mitdb.yaml", "--config", f"mirror={mirror}")
     return command(folder, "ecgflow", "run", *arguments, *options)
 

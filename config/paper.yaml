@@ -97,9 +97,9 @@ anomaly:
       autoencoders:
         best:
           model: ecgflow.models.autoencoders.FoldedAutoencoder
-          training: {epochs: 80, batch_size: 64, learning_rate: 0.01}
-          corruption: {bumps: 0.7, noise: 1.0, warp: 0.8, drift: 1.5}
-          band: [3, 25]
+          training: {epochs: 120, batch_size: 64, learning_rate: 0.01}
+          corruption: {bumps: 0.7, noise: 1.0, warp: 1.5, drift: 1.5}
+          band: [3, 80]
         paper:
           model: ecgflow.models.autoencoders.RepeatAutoencoder
           training:

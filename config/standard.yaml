@@ -70,15 +70,14 @@ anomaly:
       autoencoders:
         best:
           model: ecgflow.models.autoencoders.FoldedAutoencoder
-          training: {epochs: 80, batch_size: 64, learning_rate: 0.01}
-          corruption: {bumps: 0.7, noise: 1.0, warp: 0.8, drift: 1.5}
-          band: [3, 25]
+          training: {epochs: 120, batch_size: 64, learning_rate: 0.01}
+          corruption: {bumps: 0.7, noise: 1.0, warp: 1.5, drift: 1.5}
+          band: [3, 80]
         paper:
           model: ecgflow.models.autoencoders.RepeatAutoencoder
-          seeds: [0]
-          per_epoch: 400  # Shortened; the paper preset has it whole.
+          seeds: [0]  # Shortened; the paper preset has it whole.
           training:
-            {epochs: 10, batch_size: 8, learning_rate: 0.001, schedule: constant, weight_decay: 0,
+            {epochs: 12, batch_size: 8, learning_rate: 0.001, schedule: constant, weight_decay: 0,
              keep: best}
       baselines: &anomaly-baselines
         pca: {model: sklearn.decomposition.PCA, params: {n_components: 4}}
@@ -101,4 +100,4 @@ anomaly:
       beat_records: [mitdb:extended, svdb]
       rhythm_records: [vfdb]
       tests: {monitor-ds2: [mitdb:ds2]}
-      seeds: [0, 1]
+      seeds: [0, 1, 2]

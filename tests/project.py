@@ -38,10 +38,15 @@ CLINIC = {
     "redistributable": True,
     "sets": {"even": ["*[02468]"], "odd": ["*[13579]"]},
 }
-# Laid over the demo, this leaves no source and no study.
-NOTHING = dict.fromkeys(STUDIES) | {
-    "data": {"sources": dict.fromkeys(load_config({}).data.sources)}
-}
+
+
+def emptied(preset):
+    """Laid over a preset, this leaves no source and no study."""
+    sources = dict.fromkeys(load_config({"preset": preset}).data.sources)
+    return dict.fromkeys(STUDIES) | {"data": {"sources": sources}}
+
+
+NOTHING = emptied("demo")
 SMALL = NOTHING | {
     "data": merge(NOTHING["data"], {"sources": {"clinic": "all"}, "catalog": {"clinic": CLINIC}}),
     "beats": {

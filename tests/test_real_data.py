@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+import yaml
 from gudhi.representations import BettiCurve
-from project import Project
+from project import Project, emptied
 
 from ecgflow.cache.load import BeatSet, RecordCache
 from ecgflow.data.records import AAMI
@@ -11,7 +12,7 @@ from ecgflow.topology import barcodes
 
 CONFIG = """
 preset: standard
-data: {sources: {svdb: [800, 860], vfdb: [418, 426]}}
+data: {sources: {mitdb: all, svdb: [800, 860], vfdb: [418, 426]}}
 beats:
   experiments: {detection: null, typing: null, extended-ds2: null, ds1-ds2: {seeds: [0]}}
   networks: {modular-no-tda: null}
@@ -23,7 +24,8 @@ beats:
 
 def test_mit_bih_from_raw_files_to_scores(tmp_path, real_mirror):
     project = Project(tmp_path)
-    (tmp_path / "mine.yaml").write_text(CONFIG)
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(emptied("standard")))
+    project.configure(yaml.safe_load(CONFIG))
     project.run(flags=("--config", f"mirror={real_mirror}"))
     folders = tmp_path.glob("work/standard/caches/*/*/[!.]*")
     caches = {cache.meta["record"]: cache for cache in map(RecordCache, folders)}

@@ -95,7 +95,7 @@ def simulate_record(seed: int, index: int, seconds: float, emergency: str = "") 
             current = emergency
             if emergency == "VF":
                 span = slice(round(start * fs), round(stop * fs))
-                signals[span] += _fibrillation(rng, len(time[span]), fs)
+                signals[span] += fibrillation(rng, len(time[span]), fs)
         waves = conducted.copy()
         focus = foci[rng.choice(2, p=focus_odds)]
         if kind == "A":
@@ -167,12 +167,13 @@ def _beats(
         rhythm = str(rng.choice(list(_RHYTHM_ODDS), p=rhythm_odds)) if rhythm == "N" else "N"
 
 
-def _fibrillation(rng: np.random.Generator, length: int, fs: int) -> np.ndarray:
-    """Waves near 5 Hz, whose rate and size wander."""
-    knots = np.linspace(0, length, length // fs * 2 + 2)
+def fibrillation(rng: np.random.Generator, length: int, fs: float) -> np.ndarray:
+    """Two leads of waves near 5 Hz, whose rate and size wander."""
+    chaos = rng.random()  # From flutter to fibrillation.
+    knots = np.linspace(0, length, int(2 * length / fs) + 2)
     hertz, *sizes = (
-        np.interp(np.arange(length), knots, middle * rng.lognormal(0, spread, len(knots)))
-        for middle, spread in ((rng.uniform(4, 6), 0.15), (0.45, 0.4), (0.3, 0.4))
+        np.interp(np.arange(length), knots, middle * rng.lognormal(0, chaos * spread, len(knots)))
+        for middle, spread in ((rng.uniform(4, 6), 0.2), (0.45, 0.5), (0.3, 0.5))
     )
     return np.asarray(np.sin(2 * np.pi * np.cumsum(hertz) / fs)[:, None] * np.transpose(sizes))
 

@@ -102,10 +102,9 @@ class AlertRules:
         self._ventricular = tachycardia + fibrillation
         going = [kind for kind in (FIBRILLATION, TACHYCARDIA) if self._is_open(kind, now)]
         if self._ventricular > (self._rules.rhythm_going if going else self._rules.rhythm):
-            kind = FIBRILLATION if fibrillation > tachycardia else TACHYCARDIA
-            # An episode changes its kind only on clear evidence.
-            if going and kind not in going and max(shares[1:]) < 0.9:
-                kind = going[0]
+            # A tachycardia may turn into fibrillation, which is then news; the reverse is not.
+            worse = FIBRILLATION in going or fibrillation > (0.6 if going else tachycardia)
+            kind = FIBRILLATION if worse else TACHYCARDIA
             self._hold(kind, now, self._ventricular, max(0.0, now - 5))
         self._check_pause(now, now - BEAT_DELAY)
 

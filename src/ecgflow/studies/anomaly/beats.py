@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import percentile_filter
 
 from ecgflow.cache.entry import CacheEntry
 from ecgflow.cache.load import RecordCache
@@ -21,10 +22,11 @@ from ecgflow.signal.segments import beat_segments
 from ecgflow.stats.ranking import weighted_auc
 
 NORMAL = "N"
+_CONTEXT = "context"
+"""The partition of beats that count in no metric, but are their neighbours' neighbours."""
 _SOURCE_TEST_BEATS = 145
 _NORMALS_A_PATIENT = 400
-_EARLINESS_WEIGHT = 20
-"""Deviations of the log error that a beat gains when earlier by a factor of e."""
+_EARLINESS_WEIGHT, _NOISE_WEIGHT = 8, 0.4
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def load_beats(run: Run) -> Beats:
     if run.tests:
         groups = groups_of(rows.iloc[training], "patient")
         training = training[draw_rows(groups, _NORMALS_A_PATIENT, rng)] if groups else training
-    scored = rows["partition"].isin(["validation", "test"]).to_numpy()
+    scored = rows["partition"].isin(["validation", "test", _CONTEXT]).to_numpy()
     tested = rows.loc[rows["partition"] == "test", "label"] == NORMAL
     if len(training) < 2 or "validation" not in set(rows["partition"]) or tested.nunique() < 2:
         raise EcgflowError(f"{run.title}: too few normal beats, or no abnormal one to test.")
@@ -61,10 +63,7 @@ def finish(run: Run, recorder: Recorder, beats: Beats, errors: np.ndarray) -> No
     is_validation = (rows["partition"] == "validation").to_numpy()
     scores = {"main": errors}
     if "earliness" in rows:
-        logs = np.log(errors + 1e-9)
-        deviations = (logs - logs[is_validation].mean()) / (logs[is_validation].std() + 1e-9)
-        timing = _EARLINESS_WEIGHT * rows["earliness"].to_numpy()
-        scores = {"main": deviations + timing, "shape-only": errors}
+        scores = {"main": _with_timing(errors, rows, is_validation), "shape-only": errors}
     share = 1 - run.settings["false_alarm_rate"]
     thresholds = {
         variant: float(np.quantile(values[is_validation], share, method="higher"))
@@ -73,7 +72,7 @@ def finish(run: Run, recorder: Recorder, beats: Beats, errors: np.ndarray) -> No
     predictions = pd.concat(
         rows.assign(variant=variant, score=values, flagged=values > thresholds[variant])
         for variant, values in scores.items()
-    )
+    ).query("partition != @_CONTEXT")
     tested = predictions.query("variant == 'main' and partition == 'test'")
     one = np.zeros(len(tested), int)
     metrics = {
@@ -101,6 +100,15 @@ def detection_metrics(
         "sensitivity": sensitivity,
         "specificity": specificity,
     }
+
+
+def _with_timing(errors: np.ndarray, rows: pd.DataFrame, is_validation: np.ndarray) -> np.ndarray:
+    """A soft maximum of how odd a beat's shape is, in deviations, and of how early it is."""
+    logs = pd.Series(np.log(errors + 1e-9))
+    # Noise raises the errors of a beat's neighbours too.
+    logs -= _NOISE_WEIGHT * logs.groupby(rows["record"]).transform(percentile_filter, 30, 15)
+    oddness = (logs - logs[is_validation].median()) / (logs[is_validation].std() + 1e-9)
+    return np.asarray(np.logaddexp(oddness, _EARLINESS_WEIGHT * rows["earliness"] - 0.5))
 
 
 def _pool(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
@@ -132,10 +140,10 @@ def _people(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFram
 
     def table(entry: CacheEntry, rows: pd.DataFrame) -> pd.DataFrame:
         if entry.id in run.test_records:
-            partition = np.where(rows["label"] == "Q", "", "test")
+            partition = np.where(rows["label"] == "Q", _CONTEXT, "test")
         else:
-            side = "validation" if entry.patient in validation else "train"
-            partition = np.where(rows["label"] == NORMAL, side, "")
+            sides = ("validation", _CONTEXT) if entry.patient in validation else ("train", "")
+            partition = np.where(rows["label"] == NORMAL, *sides)
         return rows.assign(patient=entry.patient, record=entry.id, partition=partition)
 
     adapted = run.settings["experiment"]["adapt"]

@@ -77,7 +77,7 @@ def density_figure(rows: pd.DataFrame, thresholds: Mapping[str, float]) -> Figur
         axis.axvline(threshold, color="black", ls="--", lw=1, label="Threshold")
         axis.set(title=method, xlabel="Score", yticks=[])
     axes[0].set_ylabel("Density")
-    axes[-1].legend()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 
@@ -117,7 +117,7 @@ def roc_figure(rows: pd.DataFrame) -> Figure:
         xlabel="Share of normal beats flagged",
         ylabel="Share of abnormal beats flagged",
     )
-    axis.legend(loc="lower right")
+    figure.legend(loc="outside upper center", ncols=4)
     return figure
 
 

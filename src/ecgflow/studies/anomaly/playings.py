@@ -7,7 +7,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ecgflow.data.recording import Recording
-from ecgflow.data.records import read_labels
+from ecgflow.data.records import Annotations, read_labels
+from ecgflow.data.simulate import fibrillation
 from ecgflow.signal.live.observer import Observed, Observer
 from ecgflow.studies.anomaly.events import Reference
 
@@ -33,17 +34,18 @@ def playings(
     yield observe(samples[:, [rng.integers(leads)]], fs), reference
     for speed in speeds:
         edited = samples[:, : rng.integers(leads) + 1].copy()
-        kept = _edit(edited, labels.beat_samples, fs, rng)
-        left = replace(
-            labels, beat_samples=labels.beat_samples[kept], beat_symbols=labels.beat_symbols[kept]
-        )
+        left = _edit(edited, labels, fs, rng)
         yield observe(edited, fs * speed), Reference.of(left, recording.length, fs * speed)
 
 
 def _edit(
-    samples: np.ndarray, beats: np.ndarray, fs: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Write pauses, blocked P waves and faint stretches in place. Return which beats remain."""
+    samples: np.ndarray, labels: Annotations, fs: float, rng: np.random.Generator
+) -> Annotations:
+    """Write pauses, blocked P waves, flutter and faint stretches in place, and label them."""
+    beats, changes = (
+        labels.beat_samples,
+        dict(zip(labels.rhythm_samples, labels.rhythms, strict=True)),
+    )
     kept = np.ones(len(beats), bool)
     for at in np.arange(30 * fs, len(samples) - 30 * fs, _SECONDS_BETWEEN_EDITS * fs):
         first, stop = np.searchsorted(beats, [at, at + rng.uniform(2, 12) * fs])
@@ -57,17 +59,26 @@ def _edit(
         ends = ends.astype(int)
         part = samples[starts[0] : ends[-1]]
         size, line = np.ptp(part, axis=0), np.linspace(part[0], part[-1], len(part))
-        kind = rng.choice(["faint", "arrest", "block"])
+        kind = rng.choice(["faint", "arrest", "block", "flutter"], p=[0.3, 0.3, 0.3, 0.1])
         if kind == "faint":
             part[:] = line + (part - line) * rng.uniform(0.1, 0.4)
             continue
         kept[first:stop] = False
-        if kind == "arrest":
+        if kind != "block":
             part[:] = line
+        if kind == "flutter":
+            part += size * rng.uniform(0.3, 1.5) * fibrillation(rng, len(part), fs)[:, : len(size)]
+            earlier = sorted(sample for sample in changes if sample <= ends[-1])
+            changes |= {ends[-1]: changes[earlier[-1]] if earlier else ""}
+            changes |= {
+                sample: "VFL" for sample in [starts[0], *earlier] if starts[0] <= sample < ends[-1]
+            }
         for start, end in zip(starts, ends, strict=True) if kind == "block" else ():
             samples[start:end] = np.linspace(samples[start], samples[end], max(0, end - start))
         noise = rng.normal(size=part.shape)
         noise = uniform_filter1d(noise, round(fs * rng.uniform(0.01, 0.12)), axis=0)
         waves = np.sin(2 * np.pi * rng.uniform(3, 7) * np.arange(len(part)) / fs)[:, None]
         part += size * rng.uniform(0.003, 0.03) * (noise / noise.std() + rng.random() * 2 * waves)
-    return kept
+    order = sorted(changes)
+    rhythms = np.array([changes[sample] for sample in order], str)
+    return Annotations(beats[kept], labels.beat_symbols[kept], np.array(order, int), rhythms)

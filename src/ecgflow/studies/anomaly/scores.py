@@ -16,7 +16,7 @@ ALL = "all"
 Metrics = Callable[[pd.DataFrame, np.ndarray, np.ndarray], dict[str, np.ndarray]]
 
 
-def tested_rows(runs: list[Run]) -> pd.DataFrame:
+def rows_tested(runs: list[Run]) -> pd.DataFrame:
     """The test rows of one experiment's runs."""
     tables = [
         pd.read_parquet(run.folder / PREDICTIONS).assign(method=run.method, seed=run.seed)

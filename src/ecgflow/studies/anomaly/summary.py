@@ -13,7 +13,7 @@ from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
 from ecgflow.studies.anomaly import figures
 from ecgflow.studies.anomaly.plan import EXAMPLES
-from ecgflow.studies.anomaly.scores import ALL, score, tested_rows
+from ecgflow.studies.anomaly.scores import ALL, rows_tested, score
 
 _HEADLINE = ["auc", "balanced_accuracy", "episode_sensitivity", "false_urgent_per_hour"]
 
@@ -23,7 +23,7 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
     used: dict[str, list[CacheEntry]] = {}
     for name, group in groupby(runs, lambda run: run.experiment):
         own = list(group)
-        rows = tested_rows(own)
+        rows = rows_tested(own)
         tables.append(score(own, rows, settings["resamples"]))
         used |= dict.fromkeys(set(rows["experiment"]), own[0].entries)
         main = rows[rows["variant"] == "main"]

@@ -1,0 +1,56 @@
+"""The monitor's speed, delay and memory: ECGFLOW_MIRROR=DIR python benchmarks/monitor.py"""
+
+import sys
+
+import numpy as np
+import torch
+from measure import MITDB, command, fastest, join_records, missed, real_mirror, report, scratch
+
+import ecgflow
+from ecgflow.data.readers import open_file
+
+torch.set_num_threads(1)
+records = sorted(file.with_suffix("") for file in (real_mirror() / MITDB).glob("*.hea"))
+recording = open_file(real_mirror() / MITDB / "200")
+samples, fs = recording.read(0, recording.length), round(recording.fs)
+seconds = len(samples) / fs
+
+
+def in_chunks(size: int) -> list[tuple[float, object]]:
+    """Each alert, with the end of the chunk that raised it."""
+    monitor = ecgflow.Monitor(fs)
+    return [
+        ((start + size) / fs, alert)
+        for start in range(0, len(samples), size)
+        for alert in monitor.feed(samples[start : start + size])
+    ]
+
+
+in_chunks(len(samples))  # Compiles the kernels.
+for name, size, least in (("one-second chunks", fs, 1000), ("one chunk", len(samples), None)):
+    speed = seconds / fastest(lambda size=size: in_chunks(size))
+    report(f"Monitor, two leads, {name}: times real time", speed, "x", least=least)
+delays = [now - alert.onset_s for now, alert in in_chunks(fs) if alert.kind == "abnormal_beat"]
+report("longest from R peak to verdict, in one-second chunks", np.max(delays), "s", most=1.5)
+
+with scratch() as folder:
+    np.savetxt(folder / "short.csv", samples[: 30 * fs, 0], "%.3f")
+    short = command(folder, "ecgflow", "monitor", "short.csv", "--fs", fs)
+    report("ecgflow monitor, 30 s of text", short.seconds, "s")
+    costs = {}
+    for hours in (2, 24):
+        join_records(folder / f"h{hours}", records[: 2 * hours])
+        costs[hours] = command(folder, "ecgflow", "monitor", f"h{hours}")
+        report(f"ecgflow monitor, {hours} hours of two leads", costs[hours].seconds, "s")
+        report("  memory", costs[hours].megabytes, "MB")
+    growth = costs[24].megabytes / costs[2].megabytes
+    report("memory after 24 hours over that after 2", growth, "x", most=1.05)
+
+    np.savetxt(
+        folder / "long.csv", np.tile(samples, (2, 1)), "%.3f", ",", header="II,V1", comments=""
+    )
+    with (folder / "long.csv").open() as pipe:
+        piped = command(folder, "ecgflow", "monitor", "-", "--fs", fs, stdin=pipe)
+    report("ecgflow monitor, an hour of text on standard input", piped.seconds, "s")
+
+sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
