@@ -1,0 +1,170 @@
+"""A two-class support vector machine, and the pieces that let a search share its work."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ecgflow.stats.quadratic import minimise
+
+Kernel = Literal["linear", "polynomial", "sigmoid", "gaussian"]
+TOLERANCE = 1e-3
+
+
+class Machine(NamedTuple):
+    coefficients: np.ndarray
+    intercept: float
+    decisions: np.ndarray
+    """For every example, those left out of training too."""
+
+
+def compare(first: np.ndarray, second: np.ndarray, kernel: Kernel = "gaussian") -> np.ndarray:
+    """The part of a kernel that is the same for every gamma: squared distances, or products."""
+    if kernel != "gaussian":
+        return np.asarray(first @ second.T)
+    centre = second.mean(0)
+    first, second = first - centre, second - centre
+    squares = np.vecdot(first, first)[:, None] + np.vecdot(second, second)
+    return np.asarray(np.maximum(squares - 2 * first @ second.T, 0))
+
+
+def kernel_matrix(compared: np.ndarray, gamma: float, kernel: Kernel = "gaussian") -> np.ndarray:
+    match kernel:
+        case "linear":
+            return compared
+        case "polynomial":
+            base = gamma * compared + 1
+            return np.asarray(base * base * base)
+        case "sigmoid":
+            return np.asarray(np.tanh(gamma * compared))
+        case "gaussian":
+            # The floor keeps out subnormal numbers, on which arithmetic is many times slower.
+            exponent = np.multiply(compared, -gamma)
+            return np.asarray(np.exp(exponent.clip(min=-200, out=exponent), out=exponent))
+    raise ValueError(f"kernel must be linear, polynomial, sigmoid or gaussian, not {kernel!r}")
+
+
+def typical_gamma(distances: np.ndarray) -> float:
+    return 1 / (float(distances.mean()) or 1.0)
+
+
+def balanced_shares(positive: np.ndarray) -> np.ndarray:
+    """Weights with a mean of one, which give both classes the same total."""
+    return np.asarray(len(positive) / (2 * np.bincount(positive)[positive.astype(int)]))
+
+
+def machines(
+    kernel: np.ndarray, positive: np.ndarray, shares: np.ndarray, costs: Iterable[float]
+) -> Iterator[Machine]:
+    """An SVM for each rising cost, each started from the last.
+
+    An example's bound is its share of the cost. A share of zero holds it out, and its decision
+    value then falls out of the solver's gradient, so no fold copies the kernel or predicts.
+    """
+    signs = np.where(positive, 1.0, -1.0)
+    weights, outputs, previous = np.zeros(len(signs)), np.zeros(len(signs)), np.inf
+    for cost in costs:
+        low, high = np.minimum(signs * shares, 0) * cost, np.maximum(signs * shares, 0) * cost
+        # The best multiple of the last solution that stays within the new bounds.
+        norm, growth = float(weights @ outputs), cost / previous
+        stretch = min(max(float(weights @ signs) / norm, 1), growth) if norm > 0 else growth
+        weights, gradient = weights * stretch, outputs * stretch - signs
+        for bound in (low, high):
+            np.copyto(weights, bound, where=np.abs(weights - bound) < 1e-12 * cost)
+        intercept = minimise(kernel, weights, gradient, low, high, TOLERANCE)
+        if not np.isfinite(intercept):  # It was shown one class alone.
+            intercept = float(np.sign(signs @ shares))
+        outputs, previous = gradient + signs, cost
+        yield Machine(weights, intercept, outputs + intercept)
+
+
+def deal_folds(
+    positive: np.ndarray,
+    groups: ArrayLike | None,
+    folds: int | None,
+    random_state: int | np.random.RandomState | None,
+) -> np.ndarray:
+    """Each example's fold. Groups stay whole, and classes are spread evenly.
+
+    With `folds` None, or with too few groups, each group is a fold: that is leave-one-out.
+    """
+    names = np.arange(len(positive)) if groups is None else np.asarray(groups)
+    if names.shape != positive.shape:
+        raise ValueError(f"groups has shape {names.shape}, for {len(positive)} examples")
+    group = np.unique(names, return_inverse=True)[1]
+    sizes = np.bincount(group)
+    if len(sizes) < 2 or (folds is not None and folds < 2):
+        raise ValueError("validation needs at least two folds and two groups")
+    ties = check_random_state(random_state).permutation(len(sizes))
+    share = np.bincount(group, positive) / sizes
+    ranks = np.lexsort((ties, np.ceil(3 * share), share == 1)).argsort()
+    return np.asarray(ranks[group] % (folds or len(sizes)))
+
+
+def two_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and which examples have the second."""
+    check_classification_targets(labels)
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) != 2:
+        raise ValueError(
+            f"Only binary classification is supported, and y has {len(classes)} class(es). "
+            "With more, set each against the rest."
+        )
+    return classes, codes == 1
+
+
+class TwoClasses(ClassifierMixin, BaseEstimator):
+    """A classifier whose decision value is positive for `classes_[1]`."""
+
+    def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        examples, labels = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, positive = two_classes(labels)
+        return examples, positive
+
+    def _decide(self, examples: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return self._decide(validate_data(self, X, reset=False, dtype=np.float64))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        called = self.decision_function(X) > 0
+        return np.asarray(self.classes_[called.astype(int)])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class KernelSVM(TwoClasses):
+    """One SVM. Its kernels are `x·y`, `(gamma x·y + 1)³`, `tanh(gamma x·y)` and the Gaussian."""
+
+    def __init__(self, kernel: Kernel = "gaussian", C: float = 1.0, gamma: float = 1.0) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.gamma = gamma
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        if not (self.C > 0 and self.gamma > 0):
+            raise ValueError("C and gamma must be positive")
+        examples, positive = self._training_data(X, y)
+        kernel = self._kernel(examples, examples)
+        (machine,) = machines(kernel, positive, np.ones(len(positive)), [self.C])
+        support = machine.coefficients != 0
+        self.support_vectors_, self.dual_coef_ = examples[support], machine.coefficients[support]
+        self.intercept_ = machine.intercept
+        return self
+
+    def _kernel(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return kernel_matrix(compare(first, second, self.kernel), self.gamma, self.kernel)
+
+    def _decide(self, examples: np.ndarray) -> np.ndarray:
+        outputs = self._kernel(examples, self.support_vectors_) @ self.dual_coef_
+        return np.asarray(outputs + self.intercept_)

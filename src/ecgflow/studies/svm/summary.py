@@ -1,0 +1,102 @@
+"""From the study's runs to its scores and figures."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ecgflow.learning.runs import PREDICTIONS, RESULT, Run
+from ecgflow.models.confidence import LEAST_ASSURANCE
+from ecgflow.report.summary import Summary
+from ecgflow.storage import read_json
+from ecgflow.studies.svm import figures
+from ecgflow.studies.svm.confidence_figures import density_figures
+from ecgflow.studies.svm.runs import load_cohort
+from ecgflow.studies.svm.scores import ALL, Outcome, headline, score
+
+# Boardman's accuracies in percent, by source and positive class.
+PUBLISHED = {
+    ("wisconsin", "malignant"): "96.9 ± 0.18",
+    ("iris", "setosa"): "100",
+    ("iris", "versicolor"): "96.9 ± 0.55",
+    ("iris", "virginica"): "97.1 ± 0.77",
+    ("perg-ioba", "abnormal"): "94.7, 99.4, 90.8\n(on other retinas)",
+}
+
+
+def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
+    experiments = {name: list(group) for name, group in groupby(runs, lambda run: run.experiment)}
+    used = {name: group[0].entries for name, group in experiments.items()}
+    outcomes = [_outcome(group) for group in experiments.values()]
+    scores = pd.concat(score(outcome, settings["resamples"]) for outcome in outcomes)
+    summary.add_scores(scores, headline(scores), used)
+    summary.notes.append(
+        "accuracy_unnested is Boardman's protocol: the validation that chose the setting also "
+        "scores it, and one person's waves may lie on both sides. accuracy and auc are nested, "
+        "and grouped by person."
+    )
+    if any(entry.source == "perg-ioba" for entries in used.values() for entry in entries):
+        summary.notes.append(
+            "Boardman's retinal recordings are private. PERG-IOBA stands in for them, so his "
+            "retinal accuracies are not comparable with ours."
+        )
+    published = {
+        one.name: PUBLISHED.get((used[one.name][0].source, one.cohort.classes[1]), "none")
+        for one in outcomes
+    }
+    summary.add_figure(
+        "svm-table",
+        figures.table_figure(headline(scores), published),
+        "Boardman's accuracies beside ours: by his protocol, then nested and grouped by person.",
+    )
+    shown = [one for one in outcomes if all(map(summary.may_show, used[one.name]))]
+    waves = [one for one in shown if one.cohort.positions is not None]
+    for name, figure, caption in illustrations(outcomes, waves, scores):
+        summary.add_figure(f"svm-{name}", figure, caption)
+
+
+def illustrations(
+    outcomes: Sequence[Outcome], with_waves: Sequence[Outcome], scores: pd.DataFrame
+) -> Iterator[tuple[str, Figure, str]]:
+    """Each figure's name and caption. Only `with_waves` have their mean waves drawn."""
+    for outcome in with_waves:
+        yield (
+            f"significance-{outcome.name}",
+            figures.significance_figure(outcome),
+            f"Where the classes of {outcome.name} differ. Dashes are permutation thresholds at 5%, "
+            "corrected for the number of points, and squares mark the points above them.",
+        )
+    yield (
+        "search",
+        figures.search_figure(outcomes),
+        "Validation accuracy (%) of the Gaussian SVM over the grid, and each search's choice. "
+        "Annealing also rewards having few support vectors.",
+    )
+    yield (
+        "comparisons",
+        figures.comparison_figure(outcomes, scores[scores["seed"] == ALL]),
+        "Other kernels, balancing and other representations, against a Gaussian kernel on the raw "
+        "values: nested, on the same folds, with paired 95% intervals. Each p is from a paired "
+        "permutation test of whether any kernel, or any view, differs in accuracy.",
+    )
+    densities, confidence = density_figures(outcomes)
+    yield "densities", densities, "Three estimates of each class's held-out decision values."
+    yield (
+        "confidence",
+        confidence,
+        "Support and confidence from those densities; then, on unseen people, accuracy as fewer "
+        f"calls are answered (a dot marks abstaining below an assurance of {LEAST_ASSURANCE}), and "
+        "calibration in fifths of the calls.",
+    )
+
+
+def _outcome(runs: list[Run]) -> Outcome:
+    parts = {part: list(group) for part, group in groupby(runs, lambda run: run.method)}
+    tables = {
+        part: {run.seed: pd.read_parquet(run.folder / PREDICTIONS) for run in group}
+        for part, group in parts.items()
+    }
+    searches = {part: read_json(group[0].folder / RESULT) for part, group in parts.items()}
+    return Outcome(runs[0].experiment, load_cohort(runs[0]), tables, searches)
