@@ -47,9 +47,8 @@ class Representation(TransformerMixin, BaseEstimator):
                 return waves
             case "derivative" | "second-derivative":
                 order = 1 if self.view == "derivative" else 2
-                if waves.shape[1] <= order:
-                    raise ValueError(f"{waves.shape[1]} feature(s) are too few for a {self.view}")
-                return np.diff(waves, order)
+                # The first point is repeated, so a wave keeps its length.
+                return np.diff(waves, order, prepend=waves[:, [0] * order])
             case "spectrum":
                 return np.asarray(np.abs(np.fft.rfft(waves)) ** 2)
             case "daubechies" | "symlet":

@@ -68,6 +68,8 @@ class WaveformSignificance(SelectorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         if self.measure not in MEASURES or self.window < 1 or self.window % 2 == 0:
             raise ValueError(f"measure must be one of {MEASURES}, and window an odd number")
+        if not (0 < self.alpha < 1 and self.permutations > 0):
+            raise ValueError("alpha must lie between 0 and 1, and permutations be positive")
         waves, labels = validate_data(self, X, y, dtype=np.float64)
         positive = two_classes(labels)[1]
         rng = check_random_state(self.random_state)

@@ -72,7 +72,7 @@ class _Search(TwoClasses):
 
     Attributes:
         points_, scores_: What the search visited, and found there.
-        near_best_: Which of the points the centre of mass was taken over.
+        near_best_, centre_: Which of the points are near the best, and their centre of mass.
         chosen_: That centre; or the best point, if the centre fell between two good regions.
         folds_: Each example's fold in each repeat.
         held_out_: Its decision value there, at `chosen_`. A score from these is optimistic, since
@@ -105,7 +105,7 @@ class _Search(TwoClasses):
         masses = (
             scores[near] if scores.max() > 0 else 100 * max(self.sparsity, 1) + scores[near] + 1e-9
         )
-        centre = np.average(points[near], axis=0, weights=masses)
+        self.centre_ = centre = np.average(points[near], axis=0, weights=masses)
         holds = near_best(np.array([surface.at(tuple(centre)), scores.max()]))[0]
         self.chosen_ = centre if holds else anchor
         self.held_out_ = surface.held_out[tuple(self.chosen_)]

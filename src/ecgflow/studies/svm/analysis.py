@@ -46,7 +46,7 @@ def analyse(
     if part == "grid" and len(waves) <= protocol.leave_one_out_up_to:
         singly = model.set_params(gridsvm__folds=None).fit(waves, cohort.positive)[-1]
         tables += _unnested(singly, cohort, LEAVE_ONE_OUT)
-    seen = () if part == "best" else ("points", "scores", "near_best", "chosen")
+    seen = () if part == "best" else ("points", "scores", "near_best", "centre", "chosen")
     return pd.concat(tables), {name: getattr(search, f"{name}_").tolist() for name in seen}
 
 

@@ -32,6 +32,11 @@ class Cohort:
                     f"groups, and '{name}' is in {count}."
                 )
 
+    @property
+    def places(self) -> np.ndarray:
+        """The positions, or else each feature's number."""
+        return np.arange(1, self.waves.shape[1] + 1) if self.positions is None else self.positions
+
 
 def name_of_rest(labels: np.ndarray, positive: np.ndarray) -> str:
     others = np.unique(labels[~positive])

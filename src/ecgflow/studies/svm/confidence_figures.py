@@ -15,9 +15,9 @@ from ecgflow.studies.svm.figures import add_legend, panels
 from ecgflow.studies.svm.scores import Outcome, is_right
 
 _STYLES: dict[str, dict[str, Any]] = {
-    "gaussian": {"color": COLOURS[1], "label": "Best-fit Gaussian"},
-    "kernel": {"color": COLOURS[3], "label": "Kernel smoothing"},
-    "rsde": {"color": "k", "label": "RSDE"},
+    "gaussian": {"color": COLOURS[1], "lw": 1, "label": "Best-fit Gaussian"},
+    "kernel": {"color": COLOURS[3], "lw": 1, "label": "Kernel smoothing"},
+    "rsde": {"color": "k", "lw": 1, "label": "RSDE"},
 }
 _CALIBRATION_GROUPS = 5
 
@@ -41,11 +41,11 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
         for name, density in DENSITIES.items():
             judge, style = (
                 DensityConfidence(density()).fit(values, positive),
-                _STYLES[name] | {"lw": 1},
+                _STYLES[name],
             )
             first, second = (np.exp(one.score_samples(line)) for one in judge.densities_)
             axis.plot(line, first, **style)
-            axis.plot(line, second, **style | {"label": None})
+            axis.plot(line, second, color=style["color"], lw=1)
             row[0].plot(line, judge.support(line), **style)
             row[1].plot(line, judge.predict_proba(line)[:, 1], **style)
             _draw_reliability(row[2], row[3], rows, name)
@@ -57,8 +57,8 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
             upright = one.get_xaxis_transform()
             one.fill_between(line[:, 0], 0, 1, judge.abstains(line), transform=upright, **shading)
         row[0].set(xlabel="Decision value", ylabel="Support p(x)", title=outcome.name)
-        row[1].set(xlabel="Decision value", ylabel="Confidence p(positive|x)")
-        row[2].set(xlabel="Coverage", ylabel="Accuracy of the answers", xlim=(0, 1.03))
+        row[1].set(xlabel="Decision value", ylabel="Confidence p(+|x)")
+        row[2].set(xlabel="Coverage", ylabel="Accuracy", xlim=(0, 1.03))
         row[3].set(xlabel="Stated confidence", ylabel="Accuracy")
         row[3].axline((1, 1), slope=1, color=GREY, lw=0.8, ls="--")
     add_legend(densities, axes[0], 3)

@@ -50,7 +50,8 @@ def search_figure(outcomes: Sequence[Outcome]) -> Figure:
             *points[grid["near_best"]].T, "w.", ms=2, mec="#BBB", label="Within 2% of the best"
         )
         axis.plot(*points[scores == scores.max()].T, "wo", mec="k", mew=0.5, ms=3.5, label="Best")
-        marks = {"grid": ("*", 13, 1), "anneal": ("D", 6, 4), "strikes": ("^", 7, 3)}
+        axis.plot(*grid["centre"], "*", ms=15, color=COLOURS[1], mec="k", label="Centre of mass")
+        marks = {"grid": ("s", 4.5, 2), "anneal": ("D", 6, 4), "strikes": ("^", 7, 3)}
         for method, (shape, size, colour) in marks.items():
             style: dict[str, Any] = {
                 "marker": shape,
@@ -59,9 +60,7 @@ def search_figure(outcomes: Sequence[Outcome]) -> Figure:
                 "mec": "k",
                 "ls": "",
             }
-            axis.plot(
-                *outcome.searches[method]["chosen"], label=f"Centre of mass: {method}", **style
-            )
+            axis.plot(*outcome.searches[method]["chosen"], label=f"Choice of {method}", **style)
         axis.set(xlabel="ln C", ylabel="ln gamma")
     add_legend(figure, axes[0], 3)
     return figure
@@ -91,8 +90,7 @@ def comparison_figure(outcomes: Sequence[Outcome], means: pd.DataFrame) -> Figur
 def significance_figure(outcome: Outcome) -> Figure:
     cohort, figure = outcome.cohort, new_figure(8, 8.5)
     top, *axes = figure.subplots(7, sharex=True, height_ratios=[2.2, *[1] * 6])
-    features = np.arange(1, cohort.waves.shape[1] + 1)
-    places, marker = (features, "o") if cohort.positions is None else (cohort.positions, "")
+    places, marker = cohort.places, "o" if cohort.positions is None else ""
     for side, (name, colour) in enumerate(zip(cohort.classes, COLOURS[:3:2], strict=True)):
         waves = cohort.waves[cohort.positive == side]
         label = f"Class {name} ({len(waves):,})"

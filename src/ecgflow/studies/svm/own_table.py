@@ -1,0 +1,141 @@
+"""The study on a user's table, outside the workflow."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ecgflow.config.schema import unknown
+from ecgflow.config.svm import Svm, WaveProtocol
+from ecgflow.data.wave_table import WaveTable, name_key, read_waves
+from ecgflow.errors import EcgflowError
+from ecgflow.storage import replacing
+from ecgflow.studies.svm.analysis import MAIN, analyse
+from ecgflow.studies.svm.cohort import Cohort, name_of_rest
+from ecgflow.studies.svm.plan import METHODS, PARTS, SIGNIFICANCE
+from ecgflow.studies.svm.scores import ALL, Outcome, score
+
+MOST_CLASSES = 10
+PROTOCOL = WaveProtocol()
+log = logging.getLogger(__name__)
+
+
+def study_table(
+    path: Path,
+    label: str,
+    group: str | None,
+    out: Path,
+    positive: str | None,
+    ignore: Sequence[str],
+    max_waves: int,
+) -> Path:
+    """Write the results as `out/STEM.*`, and return the page."""
+    try:
+        table = read_waves(path, label, group, ignore)
+        rows, notes = _sample(table, max_waves)
+        cohorts = {
+            f"class {name}": _cohort(table, rows, name) for name in _targets(table, positive)
+        }
+    except (EcgflowError, OSError) as error:
+        raise EcgflowError(f"{path}: {getattr(error, 'strerror', error)}") from error
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+    except OSError as error:
+        raise EcgflowError(f"Cannot write to {out}: {error.strerror}.") from error
+    for note in notes:
+        log.info(note)
+
+    outcomes = [_outcome(name, cohort) for name, cohort in cohorts.items()]
+    scores = pd.concat(score(one, Svm.model_fields["resamples"].default) for one in outcomes)
+    scores = scores[scores["seed"] == ALL]
+    # Imported late, so that a fault in the table is named without waiting for matplotlib.
+    from ecgflow.studies.svm.page import render_page
+
+    page = render_page(path.name, table.titles, outcomes, scores, notes)
+    files = {
+        "scores.csv": scores[
+            ["experiment", "method", "variant", "metric", "value", "ci_low", "ci_high"]
+        ],
+        "predictions.csv": pd.concat(_predictions(one, table.rows[rows]) for one in outcomes),
+        "significance.csv": pd.concat(map(_curves, outcomes)),
+    }
+    texts = {name: rows.to_csv(index=False, float_format="%.6g") for name, rows in files.items()}
+    for name, text in (texts | {"waveforms.html": page}).items():
+        with replacing(out / f"{path.stem}.{name}") as draft:
+            draft.write_text(text, encoding="utf-8")
+    return out / f"{path.stem}.waveforms.html"
+
+
+def _targets(table: WaveTable, positive: str | None) -> list[str]:
+    """The classes to set against the rest: of two, the rarer."""
+    counts = pd.Series(table.labels).value_counts().sort_index()
+    names = list(counts.index)
+    if len(names) < 2:
+        raise EcgflowError(f"every wave is labelled '{names[0]}', and two classes are needed")
+    if positive is not None:
+        if not (chosen := [name for name in names if name_key(name) == name_key(positive)]):
+            raise EcgflowError(unknown("class", positive, names))
+        return chosen
+    if len(names) > MOST_CLASSES:
+        raise EcgflowError(
+            f"the labels take {len(names):,} values, and at most {MOST_CLASSES} classes are "
+            "studied; check --label, or choose one with --positive"
+        )
+    return names if len(names) > 2 else [counts[::-1].idxmin()]
+
+
+def _sample(table: WaveTable, most: int) -> tuple[np.ndarray, list[str]]:
+    """The waves to use, with each class in its proportion, and all that the user should know."""
+    count, notes = len(table.waves), list(table.notes)
+    rows = np.arange(count)
+    if count > most:
+        shuffled = np.random.default_rng(0).permutation(count)
+        by_class = shuffled[table.labels[shuffled].argsort(kind="stable")]
+        rows = np.sort(by_class[np.arange(most) * count // most])
+        notes.append(f"A random {most:,} of the {count:,} waves are used; --max-waves raises that.")
+    if table.groups is None:
+        notes.append(
+            "Each row is taken to be another person. If that is not so, these results are too "
+            "good: name the column of people with --group."
+        )
+    if copies := len(rows) - len(np.unique(table.waves[rows], axis=0)):
+        notes.append(f"Waves that repeat an earlier one exactly: {copies:,}.")
+    return rows, notes
+
+
+def _cohort(table: WaveTable, rows: np.ndarray, name: str) -> Cohort:
+    labels, groups = table.labels[rows], table.groups
+    # Numbered in order of appearance, so that the folds do not depend on how names are spelled.
+    people = np.arange(len(rows)) if groups is None else pd.factorize(groups[rows])[0]
+    classes = (name_of_rest(labels, labels == name), name)
+    title = f"Columns {table.titles[0]} to {table.titles[-1]}"
+    return Cohort(table.waves[rows], labels == name, people, classes, table.positions, title)
+
+
+def _outcome(name: str, cohort: Cohort) -> Outcome:
+    tables, searches = {}, {}
+    for number, part in enumerate(PARTS, 1):
+        log.info("%s: %s (%d of %d)", name, part, number, len(PARTS))
+        table, searches[part] = analyse(part, cohort, PROTOCOL, 0)
+        tables[part] = {0: table}
+    return Outcome(name, cohort, tables, searches)
+
+
+def _predictions(outcome: Outcome, rows: np.ndarray) -> pd.DataFrame:
+    """Waves are named by their row in the file, which keeps the user's text out of a CSV."""
+    table = pd.concat({m: outcome.first(m) for m in METHODS}, names=["method"]).reset_index(0)
+    table = table[table["variant"] == MAIN].sort_values(["method", "example"])
+    table.insert(0, "row", rows[table["example"]])
+    table.insert(0, "experiment", outcome.name)
+    return table.drop(columns=["example", "patient", "variant"])
+
+
+def _curves(outcome: Outcome) -> pd.DataFrame:
+    curves = outcome.first(SIGNIFICANCE).rename(columns={"point": "position"})
+    curves["position"] = outcome.cohort.places[curves["position"]]
+    curves.insert(0, "experiment", outcome.name)
+    return curves
