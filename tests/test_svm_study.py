@@ -137,6 +137,7 @@ def test_tables_read_the_same_however_they_are_saved(tmp_path):
         ),
         write(tmp_path / "quoted.csv", [TITLES, *commas[:9], [], TITLES, *commas[9:]]),
         write(tmp_path / "untidy.txt", [["", *TITLES, "age", "note"], *untidy, ["Total"]], "\t"),
+        write(tmp_path / "reversed.csv", [row[::-1] for row in (TITLES, *ROWS)]),
         tmp_path / "book.XLSX",
     ]
     for file in files:

@@ -58,7 +58,9 @@ def read_waves(
     columns, positions = _wave_columns(sheet, cells, named)
     titles = [sheet.titles[index] for index in columns]
     others = [t for i, t in enumerate(sheet.titles) if t and i not in {*columns, *named}]
-    notes.append(f"The wave is {len(columns):,} columns, from '{titles[0]}' to '{titles[-1]}'.")
+    notes.append(
+        f"The wave's columns run from '{titles[0]}' to '{titles[-1]}': {len(columns):,} in all."
+    )
     notes += [f"These columns are not used: {_some(others)}."] * bool(others)
     waves = _numbers(cells[:, columns], rows, titles)
     kept = leave_out(np.isnan(waves).any(1), "with a missing value")
@@ -96,14 +98,15 @@ def _wave_columns(
     ]
     number = rf"(?:(?<![^\W\d_])-)?{NUMBER.removeprefix('[-+]?')}"
     shapes = {index: re.sub(number, "#", plain(sheet.titles[index])) for index in present}
-    numbered = Counter(shape for shape in shapes.values() if "#" in shape)
+    numbered = Counter(shapes[index] for index in present if re.search(r"\d", sheet.titles[index]))
     series = {shape for shape, count in numbered.items() if count >= LEAST_POINTS}
     columns = [index for index in present if shapes[index] in series]
     if 2 * len(columns) > len(present):
-        found = [re.findall(number, sheet.titles[index]) or ["nan"] for index in columns]
+        found = [re.findall(number, sheet.titles[index]) for index in columns]
         positions = np.array([float(numbers[-1].replace(",", ".")) for numbers in found])
-        rising = (np.diff(positions) > 0).all()
-        return columns, positions if rising else np.arange(1.0, len(columns) + 1)
+        if len(series) > 1 or len(set(positions)) < len(columns):
+            return columns, np.arange(1.0, len(columns) + 1)
+        return [columns[index] for index in positions.argsort()], np.sort(positions)
     columns = [index for index in present if _holds_numbers(cells[:200, index])]
     if not columns:
         raise EcgflowError("no other column holds numbers; put one wave in each row")

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -76,7 +77,9 @@ class KernelSmoothing(_Mixture):
         if self.bandwidth is None and count >= 2 * _FOLDS:
             widths = scott * self._multiples
             errors = [self._error(*_overlaps(distances, w, dimensions)) for w in widths]
-            self.bandwidth_ = widths[np.argmin(errors / self._multiples**dimensions)]
+            # Smoothed, since a lone dip in the curve is noise.
+            curve = gaussian_filter1d(errors / self._multiples**dimensions, 0.7, mode="nearest")
+            self.bandwidth_ = widths[curve.argmin()]
         weights = self._weights(*_overlaps(distances, self.bandwidth_, dimensions))
         self.centres_, self.weights_ = points[weights > 0], weights[weights > 0]
         self.root_ = np.diag(self.bandwidth_ * spreads)

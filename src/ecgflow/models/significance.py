@@ -38,8 +38,8 @@ class WaveformSignificance(SelectorMixin, BaseEstimator):
     """Scores each point of a wave, and selects those above a permutation threshold.
 
     The threshold is a quantile of the highest score along the whole wave under shuffled labels, so
-    the chance of any false finding is at most `alpha`. `groups`, given to `fit`, keep the shuffles
-    true to people with several waves.
+    classes that are alike have at most the chance `alpha` of any finding. `groups`, given to `fit`,
+    keep the shuffles true to people with several waves.
 
     Args:
         measure: One of `MEASURES`.

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from ecgflow.report.style import COLOURS, GREY, new_figure
-from ecgflow.studies.svm.analysis import REFERENCE
 from ecgflow.studies.svm.plan import METHODS, SIGNIFICANCE
 from ecgflow.studies.svm.scores import Outcome
 
@@ -20,7 +19,7 @@ MEASURE_TITLES = {
     "pearson": "Pearson\ncorrelation",
     "kolmogorov-smirnov": "Kolmogorov-\nSmirnov",
     "linear-svm": "Linear SVM:\nloss saved",
-    "mutual-information": "Mutual in-\nformation (bits)",
+    "mutual-information": "Mutual\ninformation",
     "sensitivity": "SVM\nsensitivity",
 }
 
@@ -79,7 +78,7 @@ def comparison_figure(outcomes: Sequence[Outcome], means: pd.DataFrame) -> Figur
             )
         axis.set_yticks(range(len(rows)), rows["variant"].str.removeprefix("view-"))
         axis.axvline(0, color=GREY, lw=0.8)
-        axis.set(xlabel=f"Points above {REFERENCE}", ylim=(len(rows) - 0.5, -0.5))
+        axis.set(xlabel="Gain (points)", ylim=(len(rows) - 0.5, -0.5))
         tests = own[own["metric"] == "p_any_difference"].itertuples()
         found = ", ".join(f"{test.variant} p = {test.value:.2g}" for test in tests)
         axis.set_title(f"{outcome.name}\n{found}", fontsize=8)

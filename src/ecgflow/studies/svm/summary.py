@@ -65,7 +65,7 @@ def illustrations(
         yield (
             f"significance-{outcome.name}",
             figures.significance_figure(outcome),
-            f"Where the classes of {outcome.name} differ. Dashes are permutation thresholds at 5%, "
+            "Where the two classes differ. Dashes are permutation thresholds at 5%, "
             "corrected for the number of points, and squares mark the points above them.",
         )
     yield (
