@@ -61,6 +61,9 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
         row[2].set(xlabel="Coverage", ylabel="Accuracy", xlim=(0, 1.03))
         row[3].set(xlabel="Stated confidence", ylabel="Accuracy")
         row[3].axline((1, 1), slope=1, color=GREY, lw=0.8, ls="--")
+        for one in row[2:]:
+            lowest = one.get_ylim()[0]
+            one.set_ylim(lowest, 1 + 0.05 * (1 - lowest))
     add_legend(densities, axes[0], 3)
     add_legend(confidence, grid[0, 0], 4)
     return densities, confidence
