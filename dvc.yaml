@@ -19,7 +19,7 @@ stages:
     cmd: snakemake --cores all report --config preset=${preset}
     deps: ["work/${preset}", src, workflow/rules, Snakefile]
     params:
-      - config/${preset}.yaml: [data, features, beats]
+      - config/${preset}.yaml: [data, features, beats, anomaly, continual, explorer, svm]
     outs:
       - results/${preset}: {persist: true}
 

@@ -1,6 +1,10 @@
 # A simulated cohort: no download, and no claim. Options are described in README.md.
 data:
-  sources: {simulated: all, simulated-beats: all}
+  sources:
+    simulated: all
+    simulated-beats: all
+    simulated-retinas: all
+    iris: all
   simulation: {patients: 20, minutes: 4, seed: 0, emergencies: true}
 
 features:
@@ -85,6 +89,16 @@ anomaly:
       beat_training: {epochs: 5, batch_size: 128}
       rhythm_training: {epochs: 6, batch_size: 128}
   resamples: 200
+
+svm:
+  experiments:
+    iris-2: {records: [iris], positive: [versicolor]}
+    perg: {records: [simulated-retinas], positive: [abnormal]}
+    ecg-v: {records: [simulated], positive: [V], negative: [N], beats_per_patient: 2, points: 64}
+  protocol:
+    {outer_folds: 3, repeats: 1, leave_one_out_up_to: 60, grid_step: 1.5, comparison_step: 7,
+     cooling: 0.4, subsets: 3, permutations: 99}
+  resamples: 500
 
 compute:
   runs_per_job: 6

@@ -1,7 +1,16 @@
 # Every database, with the paper's architecture, epochs and splits: for a GPU cluster.
 # Options are described in README.md.
 data:
-  sources: {mitdb: all, svdb: all, vfdb: all, nsrdb: all, ltdb: all, ecg5000: all}
+  sources:
+    mitdb: all
+    svdb: all
+    vfdb: all
+    nsrdb: all
+    ltdb: all
+    ecg5000: all
+    perg-ioba: tables
+    wisconsin: all
+    iris: all
 
 features:
   window_beats: 3
@@ -127,6 +136,18 @@ anomaly:
       rhythm_records: [vfdb]
       tests: {monitor-ds2: [mitdb:ds2]}
       seeds: [0, 1, 2, 3, 4]
+
+svm:
+  experiments:
+    wisconsin: {records: [wisconsin], positive: [malignant], seeds: &ten [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]}
+    iris-1: {records: [iris], positive: [setosa], seeds: *ten}
+    iris-2: {records: [iris], positive: [versicolor], seeds: *ten}
+    iris-3: {records: [iris], positive: [virginica], seeds: *ten}
+    perg: {records: [perg-ioba], positive: [abnormal], seeds: *ten}
+    ecg-v: {records: [mitdb, svdb], positive: [V, E, r], negative: &normal [N, L, R, e, j, B]}
+    ecg-s: {records: [mitdb, svdb], positive: [S, A, a, J, n], negative: *normal, seconds_before: 1}
+  protocol:
+    {repeats: 10, leave_one_out_up_to: 700, comparison_step: 1, cooling: 0.01, permutations: 9999}
 
 compute:
   records_per_job: 16

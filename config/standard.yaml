@@ -1,6 +1,13 @@
 # Real data, sized for a laptop. Options are described in README.md.
 data:
-  sources: {mitdb: all, svdb: standard, vfdb: standard, ecg5000: all}
+  sources:
+    mitdb: all
+    svdb: standard
+    vfdb: standard
+    ecg5000: all
+    perg-ioba: tables
+    wisconsin: all
+    iris: all
 
 features:
   window_beats: 3
@@ -101,3 +108,14 @@ anomaly:
       rhythm_records: [vfdb]
       tests: {monitor-ds2: [mitdb:ds2]}
       seeds: [0, 1, 2]
+
+svm:
+  experiments:
+    wisconsin: {records: [wisconsin], positive: [malignant]}
+    iris-1: {records: [iris], positive: [setosa], seeds: [0, 1, 2]}
+    iris-2: {records: [iris], positive: [versicolor], seeds: [0, 1, 2]}
+    iris-3: {records: [iris], positive: [virginica], seeds: [0, 1, 2]}
+    perg: {records: [perg-ioba], positive: [abnormal]}
+    ecg-v: {records: [mitdb], positive: [V, E, r], negative: [N, L, R, e, j, B]}
+    ecg-s:  # The wave reaches back to the beat before, since an S beat is early.
+      {records: [mitdb], positive: [S, A, a, J, n], negative: [N, L, R, e, j, B], seconds_before: 1}
