@@ -98,20 +98,28 @@ class Jobs:
         if study not in self._packs:
             # Stored as it grows, since a run may need an earlier one of its own study.
             packs = self._packs[study] = []
-            for (experiment, uses_torch, weight), group in groupby(
-                self.plan.study(study).runs, lambda r: (r.experiment, r.uses_torch, r.weight)
+            runs = self.plan.study(study).runs
+            # Another study's run is packed here too, so that the rest of its own pack can wait.
+            # If both jobs start, the run's lock lets one train it.
+            borrowed = {r.key: r for run in runs for r in run.needs if r.study != study}
+            for (_, experiment, uses_torch, weight), group in groupby(
+                [*borrowed.values(), *runs],
+                lambda r: (r.study, r.experiment, r.uses_torch, r.weight),
             ):
                 rule = "train_networks" if uses_torch else "fit_baselines"
                 most = max(1, round(self.plan.config.compute.runs_per_job / weight))
                 for part in _even_parts(list(group), most):
                     entries = {id(run.entries): run.entries for run in part}.values()
                     needs = self._shards_of([e for some in entries for e in some])
-                    needs += dict.fromkeys(self._pack_of(r) for run in part for r in run.needs)
+                    needs += dict.fromkeys(
+                        self._pack_of(r, packs) for run in part for r in run.needs
+                    )
                     packs.append(_folders_job(rule, f"{study}.{experiment}", part, needs))
         return self._packs[study]
 
-    def _pack_of(self, run: Run) -> Job:
-        return next(job for job in self.packs(run.study) if any(r is run for r in job.items))
+    def _pack_of(self, run: Run, earlier: list[Job]) -> Job:
+        jobs = [*earlier, *self.packs(run.study)]
+        return next(job for job in jobs if any(r is run for r in job.items))
 
     def _shards_of(self, entries: list[CacheEntry]) -> list[Job]:
         records = {entry.id for entry in entries}
