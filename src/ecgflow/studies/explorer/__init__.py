@@ -1,0 +1,1 @@
+"""The topology explorer: pages of digits and of heartbeats."""

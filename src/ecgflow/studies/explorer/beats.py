@@ -1,0 +1,54 @@
+"""The page of one beat-study run's test beats, as its cached windows hold them."""
+
+import numpy as np
+import pandas as pd
+
+from ecgflow.cache.load import BeatSet
+from ecgflow.config.explorer import Heartbeats
+from ecgflow.learning.recorder import Recorder
+from ecgflow.learning.runs import PREDICTIONS, Run
+from ecgflow.report.explorer.atlas import chart, even_sample
+from ecgflow.report.explorer.page import Listing, beat_name
+from ecgflow.report.explorer.specimens import Specimens
+from ecgflow.studies.explorer.record import record
+
+
+def explore(run: Run, recorder: Recorder) -> None:
+    settings: Heartbeats = run.settings["page"]
+    (model,) = run.needs
+    wanted = {"experiment": model.experiment, "partition": "test", "variant": "main"}
+    tested = pd.read_parquet(
+        model.folder / PREDICTIONS, filters=[(name, "==", value) for name, value in wanted.items()]
+    )
+    beats = BeatSet(entry.folder for entry in run.entries)
+    position = ["record", "sample"]
+    tested = tested.merge(beats.table[[*position, "beat"]].drop_duplicates(position), on=position)
+    rows = tested.iloc[even_sample(tested["label"].to_numpy(str), settings.examples, run.seed)]
+    windows = beats.arrays(rows, ["window"])["window"][:, 0]
+    atlas = chart(Specimens.of_signals(windows), settings.layout)
+
+    rates = {name: cache.meta["fs"] for name, cache in beats.caches.items()}
+    seconds = rows["sample"] / rows["record"].map(rates)
+    listing = Listing(
+        title=f"{len(rows):,} test beats, as the model “{model.method}” labels them",
+        noun="beat",
+        names=list(map(beat_name, rows["record"], seconds)),
+        facets={
+            "true_class": rows["label"],
+            "predicted_class": rows["predicted"],
+            "patient": rows["patient"],
+        },
+        details={
+            "record": rows["record"],
+            "sample": rows["sample"],
+            "time_s": seconds.round(3),
+            "confidence": rows["confidence"].astype(np.float64).round(4),
+        },
+        notes=[
+            f"Predictions are from the run {model.title}. Of its {len(tested):,} test beats, these "
+            "are drawn as evenly from the true classes as their sizes allow, so their share of "
+            "errors is not the model's. The labelled beat lies in the middle of each waveform."
+        ],
+    )
+    examples = rows[["patient", "record", "sample", "label"]]
+    record(recorder, atlas, listing, examples, "class_accuracy")
