@@ -104,8 +104,8 @@ def _from_recording(
     lead = np.ascontiguousarray(signal.samples[:, 0])
     waveforms = windows.sample_around(lead, times[chosen] * signal.rate, offsets)
     details = beats[["sample", "time_s", "confidence"]].iloc[chosen].astype({"confidence": float})
-    shown = f"Each waveform is of {found.recording.lead_names[0]}, with its beat in the middle."
-    return Specimens.of_signals(waveforms, request.lag), Listing(
+    shown = f"The waveforms are from {found.recording.lead_names[0]}."
+    return Specimens.of_signals(waveforms, request.lag, edges), Listing(
         title=f"{len(chosen):,} beats of {name}",
         noun="beat",
         names=[beat_name(name, time) for time in times[chosen]],

@@ -42,7 +42,7 @@ def cloud_loops(cloud: ArrayLike, least: float = 0.0) -> list[Loop]:
     The diagram is the alpha complex's. Giving each Delaunay simplex the radius of its least
     enclosing disc leads to the same one, and stays finite where points lie in a line.
     """
-    cloud = np.asarray(cloud, np.float64)
+    cloud = np.unique(np.asarray(cloud, np.float64), axis=0)
     if len(cloud) < 3 or not np.ptp(cloud, axis=0).all():
         return []
     # Qhull needs four points, and QJ has it nudge repeated or collinear ones apart.

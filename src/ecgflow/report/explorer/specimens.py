@@ -14,7 +14,7 @@ TOP_LEVEL = 99
 """The page's slider has the levels `k / TOP_LEVEL`, as the caches' Betti curves do."""
 # Signals are rounded first, so that all that the page says follows from the values that it draws.
 _STEPS = 10 * TOP_LEVEL
-_CLOUD_POINTS, _LEAST_LOOP, _MOST_LOOPS = 200, 0.01, 5
+_CLOUD_POINTS, _LEAST_LOOP, _MOST_LOOPS = 200, 0.02, 4
 # The default lag is about 20 ms in three beats, which opens a QRS complex into a loop.
 _LENGTH_TO_LAG = 128
 
@@ -37,13 +37,18 @@ class Specimens:
         shades = np.ceil(ink.clip(min=0) / max(ink.max(), 1e-300) * 255).astype(np.uint8)
         return cls(
             [diagram(some) for some in loops],
-            {"kind": "images", "rows": ink.shape[1], "columns": ink.shape[2]},
+            {"kind": "images", "height": ink.shape[1], "width": ink.shape[2]},
             {"shades": shades, "fields": fields, **_loop_arrays(loops, 1)},
         )
 
     @classmethod
-    def of_signals(cls, signals: np.ndarray, lag: int | None = None) -> Self:
-        """Each signal is scaled to [0, 1]. Its diagram holds its finite sublevel bars."""
+    def of_signals(
+        cls, signals: np.ndarray, lag: int | None = None, edges: np.ndarray | None = None
+    ) -> Self:
+        """Each signal is scaled to [0, 1]. Its diagram holds its finite sublevel bars.
+
+        For windows of beats, `edges` are those that `windows.beat_edges` gives.
+        """
         values = signals.astype(np.float64)
         values -= values.min(axis=1, keepdims=True)
         steps = np.rint(values / values.max(axis=1, keepdims=True).clip(min=1e-300) * _STEPS)
@@ -59,6 +64,9 @@ class Specimens:
             "pairSamples": np.concatenate(pairs).astype(np.uint16),
             "betti": np.stack([below, above], axis=1).astype(np.uint16),
         }
+        if edges is not None:
+            spans = (edges[:, 1:3] - edges[:, :1]) / (edges[:, 3:] - edges[:, :1])
+            arrays["spans"] = spans.astype(np.float32)
         return cls(
             [unit[samples] for unit, samples in zip(units, pairs, strict=True)],
             {"kind": "signals", "length": length, "steps": _STEPS, "lag": lag},

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from ecgflow.cache.load import BeatSet
+from ecgflow.cache.load import BeatSet, RecordCache
 from ecgflow.config.explorer import Heartbeats
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import PREDICTIONS, Run
 from ecgflow.report.explorer.atlas import chart, even_sample
 from ecgflow.report.explorer.page import Listing, beat_name
 from ecgflow.report.explorer.specimens import Specimens
+from ecgflow.signal.rhythm import rr_intervals
+from ecgflow.signal.windows import beat_edges
 from ecgflow.studies.explorer.record import record
 
 
@@ -22,10 +24,12 @@ def explore(run: Run, recorder: Recorder) -> None:
     )
     beats = BeatSet(entry.folder for entry in run.entries)
     position = ["record", "sample"]
-    tested = tested.merge(beats.table[[*position, "beat"]].drop_duplicates(position), on=position)
+    cached = beats.table[[*position, "beat"]].reset_index(names="row").drop_duplicates(position)
+    tested = tested.merge(cached, on=position)
     rows = tested.iloc[even_sample(tested["label"].to_numpy(str), settings.examples, run.seed)]
     windows = beats.arrays(rows, ["window"])["window"][:, 0]
-    atlas = chart(Specimens.of_signals(windows), settings.layout)
+    edges = np.vstack([_edges(cache) for cache in beats.caches.values()])[rows["row"]]
+    atlas = chart(Specimens.of_signals(windows, edges=edges), settings.layout)
 
     rates = {name: cache.meta["fs"] for name, cache in beats.caches.items()}
     seconds = rows["sample"] / rows["record"].map(rates)
@@ -47,8 +51,13 @@ def explore(run: Run, recorder: Recorder) -> None:
         notes=[
             f"Predictions are from the run {model.title}. Of its {len(tested):,} test beats, these "
             "are drawn as evenly from the true classes as their sizes allow, so their share of "
-            "errors is not the model's. The labelled beat lies in the middle of each waveform."
+            "errors is not the model's."
         ],
     )
     examples = rows[["patient", "record", "sample", "label"]]
     record(recorder, atlas, listing, examples, "class_accuracy")
+
+
+def _edges(cache: RecordCache) -> np.ndarray:
+    intervals = rr_intervals(cache["sample"] / cache.meta["fs"])
+    return beat_edges(intervals, cache.meta["config"]["window_beats"])

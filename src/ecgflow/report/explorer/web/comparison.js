@@ -53,12 +53,16 @@ function cycle(loop, place, kind = "cycle") {
 }
 
 function barcode(features, left, width) {
-  const step = Math.min((width - 8) / features.length, 18);
-  const bars = features.map((feature, i) => {
+  // Short bars are many, so they give way to the coloured ones.
+  const share = ({ rank }) => (rank < FEATURE_COLOURS.length ? 1 : 0.15);
+  const shares = features.reduce((sum, feature) => sum + share(feature), 0);
+  const step = Math.min((width - 8) / shares, width / 9);
+  let x = left + 5 + step * shares;
+  const bars = features.map((feature) => {
     const top = heightOf(Math.min(feature.death, 1));
+    x -= step * share(feature);
     return mark("rect", isAlive(feature) ? "bar" : "bar dormant", feature, {
-      x: left + 5 + step * (features.length - 1 - i), width: 0.7 * step,
-      y: top, height: Math.max(heightOf(feature.birth) - top, 0.6),
+      x, width: 0.75 * step * share(feature), y: top, height: Math.max(heightOf(feature.birth) - top, 1),
     });
   });
   return [frame(left, width), ...bars, levelLine(left, left + width)];
@@ -79,7 +83,7 @@ function heatMap(title, remark, values, stops, [low, high], ...overlay) {
     x: left + SIDE + 5, y: heightOf((i + 1) / 30), width: 6, height: SIDE / 30 + 0.3,
     fill: blend(stops, i / 29),
   }));
-  return figure(SIDE + 46, title, remark,
+  return figure(SIDE + 42, title, remark,
     svg("g", { transform: `translate(${left})` }, pixels, ...overlay), scale,
     sideLabel(10, "persistence →"), label(left + SIDE / 2, BOTTOM + 14, "birth →"),
     sideLabel(left + SIDE + 23, `${brief(low)} to ${brief(high)}`));

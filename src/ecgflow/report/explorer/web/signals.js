@@ -22,13 +22,21 @@ function thumbnail(example) {
     svg("path", { class: "trace", d }));
 }
 
-function waveform(signal, pairs, remark) {
+/** A bracket under the labelled beat, where the signal holds several. */
+function timeAxis(example, left, width) {
+  if (!arrays.spans) return label(left + width / 2, BOTTOM + 14, "time →");
+  const [start, stop] = Array.from(rowOf(arrays.spans, example), (share) => left + share * width);
+  return [svg("path", { class: "span", d: `M${start},${BOTTOM + 2}v3H${stop}v-3` }),
+    label((start + stop) / 2, BOTTOM + 16, "this beat")];
+}
+
+function waveform(example, signal, pairs, remark) {
   const [left, width, level] = [18, 310, currentLevel()];
   const across = (sample) => left + width * sample / (signal.length - 1);
   const curve = (values) => polyline(values.map((value, i) => [across(i), heightOf(value)]));
   const marks = pairs.map((pair) => {
     const [x, y, top] = [across(pair.dip), heightOf(pair.birth), heightOf(Math.min(pair.death, 1))];
-    const r = pair.rank < FEATURE_COLOURS.length ? 2.4 : 0.6;
+    const r = pair.rank < FEATURE_COLOURS.length ? 2.8 : 0.5;
     const foot = svg("circle", { cx: x, cy: y, r });
     return pair.death === Infinity ? mark("g", "pair", pair, {}, foot) : mark("g", "pair", pair, {},
       svg("path", { d: `M${x},${y}V${top}` }),
@@ -37,8 +45,8 @@ function waveform(signal, pairs, remark) {
   });
   const water = `${curve(signal.map((value) => Math.min(value, level)))}V${heightOf(level)}H${left}Z`;
   return figure(left + width, "Waveform", remark, levelAxis(left), frame(left, width),
-    svg("path", { class: "water", d: water }), svg("path", { class: "trace", d: curve(signal) }),
-    marks, levelLine(left, left + width), label(left + width / 2, BOTTOM + 14, "time →"));
+    svg("path", { class: "water", d: water }), marks, svg("path", { class: "trace", d: curve(signal) }),
+    levelLine(left, left + width), timeAxis(example, left, width));
 }
 
 function bettiCurves(example) {
@@ -64,7 +72,7 @@ function delayEmbedding(example, signal) {
   const loops = all.filter(lastsLongEnough).map((loop) => cycle(
     { ...loop, key: `loop${loop.rank}` }, ([x, y]) => place(x / about.steps, y / about.steps)));
   return figure(left + SIDE, "Delay embedding", ofAll(loops, all, "loop"), frame(left, SIDE),
-    svg("path", { class: "orbit", d: orbit }), svg("g", { class: "delay" }, loops),
+    svg("g", { class: "delay" }, loops), svg("path", { class: "orbit", d: orbit }),
     sideLabel(10, `x(t + ${about.lag})`), label(left + SIDE / 2, BOTTOM + 14, "x(t)"));
 }
 
@@ -73,7 +81,8 @@ function views(example) {
   const all = pairsOf(example, signal);
   const pairs = toDraw(all);
   return [
-    waveform(signal, pairs, `${ofAll(pairs, all, "pool")}, ${all.filter(isAlive).length} at this level`),
+    waveform(example, signal, pairs,
+      `${ofAll(pairs, all, "pool")}, ${all.filter(isAlive).length} at this level`),
     figure(84, "Barcode", "", barcode(pairs, 0, 84)),
     bettiCurves(example),
     delayEmbedding(example, signal),

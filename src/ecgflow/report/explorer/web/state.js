@@ -9,7 +9,7 @@ function openingPair() {
   const across = arrays[about.embeddings[0][0]];
   const sorted = everyone.toSorted((i, j) => across[2 * i] - across[2 * j]);
   const at = (share) => sorted[Math.round(share * (about.count - 1))];
-  return { a: at(0.97), b: at(0.7) };
+  return { a: at(0.97), b: at(0.8) };
 }
 
 const DEFAULTS = {
@@ -17,7 +17,7 @@ const DEFAULTS = {
   colour: about.facets[0]?.[0] ?? "",
   ...openingPair(),
   slot: "a",
-  level: Math.round(0.35 * about.topLevel),
+  level: Math.round((about.kind === "signals" ? 0.35 : 0.22) * about.topLevel),
   persistence: 0,
   low: 0,
   high: 100,
