@@ -159,6 +159,14 @@ def test_labels_are_read_as_spreadsheets_save_them(explore, tmp_path, text):
     assert shown["label"].tolist() == ["007", "a, b", "é"] * 4
 
 
+def test_numbers_match_however_they_are_spelled(explore):
+    np.save("signals.npy", SIGNALS)
+    np.save("labels.npy", np.arange(12))
+    np.savetxt("called.txt", np.arange(12))
+    shown, _ = explore("signals.npy", "--labels", "labels.npy", "--predicted", "called.txt")
+    assert set(shown["error"]) == {"correct"}
+
+
 def test_images_give_the_same_page_however_they_are_stored(explore):
     images = read_bundled(None, [])["images"][:12]
     found = []
@@ -195,12 +203,14 @@ def test_neighbours_follow_the_chosen_distance(explore, distance):
         (SIGNALS, ["--most", 20_001], "20,000"),
         (SIGNALS, ["--labels", "absent.txt"], "Cannot read absent.txt"),
         (SIGNALS, ["--labels", "long.txt"], "12 examples, but labels has 13"),
+        (SIGNALS, ["--labels", "wide.txt"], "one column"),
         (SIGNALS.reshape(12, 5, 8), ["--threshold", 9], "among the pixels"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(explore, tmp_path, values, options, message):
     np.save("bad.npy", values)
     (tmp_path / "long.txt").write_text("N\n" * 13)
+    (tmp_path / "wide.txt").write_text("1;N\n" * 12)
     with pytest.raises(EcgflowError, match=message):
         explore("bad.npy", *options)
     assert not (tmp_path / "page.html").exists()

@@ -104,7 +104,7 @@ def _from_recording(
     lead = np.ascontiguousarray(signal.samples[:, 0])
     waveforms = windows.sample_around(lead, times[chosen] * signal.rate, offsets)
     details = beats[["sample", "time_s", "confidence"]].iloc[chosen].astype({"confidence": float})
-    shown = f"The waveforms are from {found.recording.lead_names[0]}."
+    shown = f"The lead drawn is {found.recording.lead_names[0]}."
     return Specimens.of_signals(waveforms, request.lag, edges), Listing(
         title=f"{len(chosen):,} beats of {name}",
         noun="beat",

@@ -1,6 +1,8 @@
 """Read a user's NumPy file of signals or images, and the labels that go with it."""
 
 import csv
+import logging
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,8 +13,11 @@ import numpy as np
 
 from ecgflow.errors import EcgflowError
 
+log = logging.getLogger(__name__)
+
 SUFFIXES = (".npy", ".npz")
 _LABEL_NAMES = ("labels", "predicted")
+_FLOAT = re.compile(r"-?\d+\.(0+|\d+[eE][-+]\d+)")
 
 
 def read_arrays(path: Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -33,33 +38,38 @@ def read_arrays(path: Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
 def read_label_file(path: Path, count: int) -> np.ndarray:
     """A `.npy` file, or one column of text, which may have a title."""
     if path.suffix.lower() == ".npy":
-        return _load(path)[path.stem]
-    with _reading(path, "save it as UTF-8 text"), path.open(encoding="utf-8-sig") as file:
-        rows = [list(filter(None, (c.strip(" \t;\xa0") for c in row))) for row in csv.reader(file)]
-    rows = [row for row in rows if row]
+        return next(iter(_load(path).values()), np.empty(0))
+    with _reading(path, "save it as UTF-8 text"):
+        text = path.read_text("utf-8-sig")
+        separator = max(",;\t", key=re.sub(r'"[^"]*"', "", text).count)
+        cells = csv.reader(text.splitlines(keepends=True), delimiter=separator)
+        rows = [kept for row in cells if (kept := [c.strip() for c in row if c.strip()])]
     if any(len(row) > 1 for row in rows):
-        raise EcgflowError(f"{path} must have one column. Put a label with a comma in quotes.")
+        raise EcgflowError(f"{path} must have one column. Quote a label that holds {separator!r}.")
     labels = [label for (label,) in rows]
     # A first line that is a label elsewhere is no title: the file is one too long.
-    titled = len(labels) == count + 1 and labels[0] not in labels[1:]
-    return np.array(labels[titled:])
+    if len(labels) == count + 1 and labels[0] not in labels[1:]:
+        log.info("The first line of %s is taken as its title.", path)
+        del labels[0]
+    return np.array(labels)
 
 
 def as_labels(labels: np.ndarray, count: int, name: str) -> np.ndarray:
-    """One text for each example. Whole numbers lose their decimal point."""
+    """One text for each example. `1.0` and `1.000e+00` become `1`, so that they match it."""
     if labels.shape not in ((count,), (count, 1)):
         held = f"{len(labels):,}" if labels.ndim == 1 else f"the shape {labels.shape}"
         raise EcgflowError(f"There are {count:,} examples, but {name} has {held}: give one each.")
     if labels.dtype.kind == "S":
-        return np.strings.decode(labels.ravel(), "utf-8", "replace")
-    texts = labels.ravel().astype(str)
-    return np.array([t.removesuffix(".0") for t in texts]) if labels.dtype.kind == "f" else texts
+        labels = np.strings.decode(labels, "utf-8", "replace")
+    texts, which = np.unique(labels.ravel().astype(str), return_inverse=True)
+    plain = [str(float(t)).removesuffix(".0") if _FLOAT.fullmatch(t) else t for t in texts]
+    return np.array(plain)[which]
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
     with _reading(path, "save plain arrays, not objects, with numpy.save or numpy.savez"):
         if not zipfile.is_zipfile(path):
-            return {path.stem: np.lib.format.open_memmap(path, "r")}
+            return {"array": np.lib.format.open_memmap(path, "r")}
         with np.load(path, allow_pickle=False) as archive:
             return {name: np.asarray(array) for name, array in archive.items()}
 

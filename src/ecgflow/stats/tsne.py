@@ -91,5 +91,5 @@ def _repulsion(places: np.ndarray) -> np.ndarray:
             push_x[j] -= force_x
             push_y[j] -= force_y
         push_x[i], push_y[i] = sum_x, sum_y
-        total += 2 * closeness
+        total += 2 * float(closeness)
     return push / np.float32(total)

@@ -1,4 +1,7 @@
-"""The topology of each image or signal, and the arrays from which the page draws it."""
+"""The topology of each image or signal, and the arrays from which the page draws it.
+
+Signals and cycles are stored as differences, which compress better.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -59,7 +62,7 @@ class Specimens:
         loops = [cloud_loops(cloud, _LEAST_LOOP)[:_MOST_LOOPS] for cloud in clouds]
         below, above = betti_curves(steps, levels), betti_curves(-steps, -levels[::-1])[:, ::-1]
         arrays = {
-            "increments": np.diff(steps, prepend=0).astype(np.int16),  # They compress better.
+            "increments": np.diff(steps, prepend=0).astype(np.int16),
             "pairStarts": _starts(pairs),
             "pairSamples": np.concatenate(pairs).astype(np.uint16),
             "betti": np.stack([below, above], axis=1).astype(np.uint16),
@@ -81,9 +84,10 @@ def _starts(parts: list[Any]) -> np.ndarray:
 def _loop_arrays(loops: list[list[Loop]], scale: int) -> dict[str, np.ndarray]:
     every = [loop for some in loops for loop in some]
     cycles = [loop.cycle for loop in every]
+    points = np.rint(np.vstack([np.empty((0, 2)), *cycles]) * scale)
     return {
         "loopStarts": _starts(loops),
         "loopLevels": diagram(every),
         "cycleStarts": _starts(cycles),
-        "cyclePoints": np.rint(np.vstack([np.empty((0, 2)), *cycles]) * scale).astype(np.uint16),
+        "cycleSteps": np.diff(points, axis=0, prepend=0).astype(np.int16),
     }

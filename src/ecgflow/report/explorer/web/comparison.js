@@ -19,12 +19,16 @@ function feedsKeptPixels({ birth, death }) {
   if (death === Infinity) return false;
   const { cells, topLevel } = about;
   const [across, up] = [birth, death - birth].map((value) =>
-    arrays.cellMasses.subarray(Math.round(value * topLevel) * cells));
-  const share = comparison.kept.reduce((sum, kept, pixel) =>
-    sum + kept * across[Math.floor(pixel / cells)] * up[pixel % cells], 0);
+    arrays.cellMasses.subarray(Math.round(value * topLevel) * cells),
+  );
+  const share = comparison.kept.reduce(
+    (sum, kept, pixel) => sum + kept * across[Math.floor(pixel / cells)] * up[pixel % cells],
+    0,
+  );
   return share >= LEAST_SHARE;
 }
 
+const isColoured = ({ rank }) => rank < FEATURE_COLOURS.length;
 const isAlive = ({ birth, death }) => birth <= currentLevel() && currentLevel() < death;
 const lastsLongEnough = ({ birth, death }) => death - birth >= state.persistence;
 const ofAll = (drawn, all, noun) =>
@@ -32,7 +36,10 @@ const ofAll = (drawn, all, noun) =>
 
 /** The features to draw, shortest first so that the long ones lie on top. */
 function toDraw(features) {
-  return features.filter(lastsLongEnough).slice(0, MOST_DRAWN).reverse()
+  return features
+    .filter(lastsLongEnough)
+    .slice(0, MOST_DRAWN)
+    .reverse()
     .map((feature) => ({ ...feature, faded: !feedsKeptPixels(feature) }));
 }
 
@@ -40,21 +47,28 @@ function toDraw(features) {
 function mark(tag, kind, feature, attributes, ...children) {
   const { rank, birth, death, faded, key = rank } = feature;
   const end = death === Infinity ? "never dies" : `dies at ${death.toFixed(3)}`;
-  return svg(tag, {
-    ...attributes,
-    class: `feature ${kind}${faded ? " faded" : ""}`,
-    style: `--colour: ${death === Infinity ? "#30343b" : FEATURE_COLOURS[rank] ?? GREY}`,
-    "data-key": key,
-  }, svg("title", {}, `Born at ${birth.toFixed(3)}, ${end}`), ...children);
+  return svg(
+    tag,
+    {
+      ...attributes,
+      class: `feature ${kind}${faded ? " faded" : ""}`,
+      color: death === Infinity ? PALETTE.at(-1) : (FEATURE_COLOURS[rank] ?? GREY),
+      "data-key": key,
+    },
+    svg("title", {}, `Born at ${birth.toFixed(3)}, ${end}`),
+    ...children,
+  );
 }
 
 function cycle(loop, place, kind = "cycle") {
-  return mark("path", kind, loop, { d: loop.walks.map((w) => `${polyline(w.map(place))}Z`).join("") });
+  return mark("path", kind, loop, {
+    d: loop.walks.map((w) => `${polyline(w.map(place))}Z`).join(""),
+  });
 }
 
 function barcode(features, left, width) {
   // Short bars are many, so they give way to the coloured ones.
-  const share = ({ rank }) => (rank < FEATURE_COLOURS.length ? 1 : 0.15);
+  const share = (feature) => (isColoured(feature) ? 1 : 0.15);
   const shares = features.reduce((sum, feature) => sum + share(feature), 0);
   const step = Math.min((width - 8) / shares, width / 9);
   let x = left + 5 + step * shares;
@@ -62,39 +76,75 @@ function barcode(features, left, width) {
     const top = heightOf(Math.min(feature.death, 1));
     x -= step * share(feature);
     return mark("rect", isAlive(feature) ? "bar" : "bar dormant", feature, {
-      x, width: 0.75 * step * share(feature), y: top, height: Math.max(heightOf(feature.birth) - top, 1),
+      x,
+      width: 0.75 * step * share(feature),
+      y: top,
+      height: Math.max(heightOf(feature.birth) - top, 1),
     });
   });
   return [frame(left, width), ...bars, levelLine(left, left + width)];
 }
 
-const levelAxis = (x) =>
-  [label(x - 4, TOP + 8, "1", "end"), label(x - 4, BOTTOM, "0", "end"), sideLabel(x - 6, "level")];
+const levelAxis = (x) => [
+  label(x - 4, TOP + 8, "1", "end"),
+  label(x - 4, BOTTOM, "0", "end"),
+  sideLabel(x - 6, "level"),
+];
 
 /** A grid of pixels over birth and persistence, with a colour bar from `low` to `high`. */
 function heatMap(title, remark, values, stops, [low, high], ...overlay) {
   const [left, size] = [16, SIDE / about.cells];
-  const pixels = values.map((value, pixel) => svg("rect", {
-    class: comparison.kept[pixel] ? "pixel" : "pixel faded",
-    x: Math.floor(pixel / about.cells) * size, y: BOTTOM - (pixel % about.cells + 1) * size,
-    width: size, height: size, fill: blend(stops, (value - low) / (high - low || 1)),
-  }, svg("title", {}, brief(value))));
-  const scale = range(0, 30).map((i) => svg("rect", {
-    x: left + SIDE + 5, y: heightOf((i + 1) / 30), width: 6, height: SIDE / 30 + 0.3,
-    fill: blend(stops, i / 29),
-  }));
-  return figure(SIDE + 42, title, remark,
-    svg("g", { transform: `translate(${left})` }, pixels, ...overlay), scale,
-    sideLabel(10, "persistence →"), label(left + SIDE / 2, BOTTOM + 14, "birth →"),
-    sideLabel(left + SIDE + 23, `${brief(low)} to ${brief(high)}`));
+  const pixels = values.map((value, pixel) =>
+    svg(
+      "rect",
+      {
+        class: comparison.kept[pixel] ? "pixel" : "pixel faded",
+        x: Math.floor(pixel / about.cells) * size,
+        y: BOTTOM - ((pixel % about.cells) + 1) * size,
+        width: size,
+        height: size,
+        fill: blend(stops, (value - low) / (high - low || 1)),
+      },
+      svg("title", {}, brief(value)),
+    ),
+  );
+  const scale = range(0, 30).map((i) =>
+    svg("rect", {
+      x: left + SIDE + 5,
+      y: heightOf((i + 1) / 30),
+      width: 6,
+      height: SIDE / 30 + 0.3,
+      fill: blend(stops, i / 29),
+    }),
+  );
+  return figure(
+    SIDE + 42,
+    title,
+    remark,
+    svg("g", { transform: `translate(${left})` }, pixels, ...overlay),
+    scale,
+    sideLabel(10, "persistence →"),
+    label(left + SIDE / 2, BOTTOM + 14, "birth →"),
+    sideLabel(left + SIDE + 23, `${brief(low)} to ${brief(high)}`),
+  );
 }
 
 function persistenceImage(example, features) {
-  const spots = features.filter(({ death }) => death < Infinity).map((feature) =>
-    mark("circle", "spot", feature, {
-      cx: feature.birth * SIDE, cy: heightOf(feature.death - feature.birth),
-      r: feature.rank < FEATURE_COLOURS.length ? 3.6 : 2,
-    }));
-  return heatMap("Persistence image", "", pixelsOf(example), BLUE_TO_RED,
-    [0, comparison.brightest], spots);
+  const spots = features
+    .filter(({ death }) => death < Infinity)
+    .map((feature) =>
+      mark("circle", "spot", feature, {
+        cx: feature.birth * SIDE,
+        cy: heightOf(feature.death - feature.birth),
+        r: isColoured(feature) ? 3.6 : 2,
+      }),
+    );
+  return heatMap(
+    "Persistence image",
+    "",
+    pixelsOf(example),
+    BLUE_TO_RED,
+    [0, comparison.brightest],
+    spots,
+  );
 }

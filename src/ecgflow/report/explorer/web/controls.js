@@ -5,14 +5,20 @@ const SWEEP_MILLISECONDS = 70;
 for (const [embedding, title] of about.embeddings) {
   const radio = html("input", { type: "radio", name: "embedding", value: embedding });
   radio.addEventListener("change", () => update({ embedding, view: WHOLE_VIEW }));
-  watch(["embedding"], () => { radio.checked = state.embedding === embedding; });
+  watch(["embedding"], () => {
+    radio.checked = state.embedding === embedding;
+  });
   byId("embeddings").append(html("label", {}, radio, title));
 }
 
 for (const { name, title, values } of facets.values()) {
   byId("colour").append(new Option(title, name));
-  const select = html("select", { id: `filter-${name}`, "aria-label": `Filter by ${title.toLowerCase()}` },
-    new Option(`${title}: all`), values.map((value) => new Option(value)));
+  const select = html(
+    "select",
+    { id: `filter-${name}`, "aria-label": `Filter by ${title.toLowerCase()}` },
+    new Option(`${title}: all`),
+    values.map((value) => new Option(value)),
+  );
   select.addEventListener("change", () => setFilter(name, values[select.selectedIndex - 1]));
   watch(["filters"], () => {
     select.selectedIndex = values.indexOf(state.filters[name]) + 1;
@@ -23,7 +29,9 @@ for (const { name, title, values } of facets.values()) {
 
 byId("colour").parentElement.hidden = !facets.size;
 byId("colour").addEventListener("change", ({ target }) => update({ colour: target.value }));
-watch(["colour"], () => { byId("colour").value = state.colour; });
+watch(["colour"], () => {
+  byId("colour").value = state.colour;
+});
 
 byId("show-all").addEventListener("click", () => update({ filters: {}, region: null }));
 watch(["filters", "region"], () => {
@@ -35,11 +43,15 @@ watch(["colour"], () => {
   if (!facet) return;
   const entries = facet.values.slice(0, MOST_IN_LEGEND).map((value, code) => {
     const { colour, shape } = markerOf(facet, code);
-    const swatch = svg("svg", { class: "swatch", viewBox: "-1.3 -1.3 2.6 2.6" },
-      svg("path", { d: about.glyphs ? SHAPES[0] : shape, fill: colour }));
+    const swatch = svg(
+      "svg",
+      { class: "swatch", viewBox: "-1.3 -1.3 2.6 2.6" },
+      svg("path", { d: about.glyphs ? SHAPES[0] : shape, fill: colour }),
+    );
     const button = html("button", {}, swatch, html("span", {}, value), html("small", {}));
     button.addEventListener("click", () =>
-      setFilter(facet.name, state.filters[facet.name] === value ? undefined : value));
+      setFilter(facet.name, state.filters[facet.name] === value ? undefined : value),
+    );
     return button;
   });
   const rest = facet.values.length - entries.length;
@@ -58,14 +70,16 @@ watch(["colour", "filters", "region"], () => {
 
 function slider(key, describe, follow = () => ({})) {
   const input = byId(key);
-  input.addEventListener("input", () => update({ [key]: input.valueAsNumber, ...follow(input.valueAsNumber) }));
+  input.addEventListener("input", () =>
+    update({ [key]: input.valueAsNumber, ...follow(input.valueAsNumber) }),
+  );
   watch([key, "a", "b"], () => {
     input.value = state[key];
     input.ariaValueText = document.querySelector(`output[for=${key}]`).value = describe(state[key]);
   });
 }
 
-const asDifference = (percent) => brief(comparison.widest * percent / 100);
+const asDifference = (percent) => brief((comparison.widest * percent) / 100);
 slider("level", () => currentLevel().toFixed(2));
 slider("persistence", (value) => value.toFixed(3));
 slider("low", asDifference, (low) => ({ high: Math.max(low, state.high) }));
@@ -84,6 +98,8 @@ byId("sweep").addEventListener("click", () => {
   if (sweeper) return stopSweep();
   byId("sweep").ariaPressed = true;
   update({ level: 0 });
-  sweeper = setInterval(() =>
-    (state.level < about.topLevel ? update({ level: state.level + 1 }) : stopSweep()), SWEEP_MILLISECONDS);
+  sweeper = setInterval(
+    () => (state.level < about.topLevel ? update({ level: state.level + 1 }) : stopSweep()),
+    SWEEP_MILLISECONDS,
+  );
 });

@@ -3,8 +3,12 @@ const byId = (id) => document.getElementById(id);
 const about = JSON.parse(byId("data").textContent);
 
 const ARRAY_TYPES = {
-  uint8: Uint8Array, int16: Int16Array, uint16: Uint16Array, uint32: Uint32Array,
-  float32: Float32Array, float64: Float64Array,
+  uint8: Uint8Array,
+  int16: Int16Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  float32: Float32Array,
+  float64: Float64Array,
 };
 
 async function unpack([name, { type, content }]) {
@@ -23,11 +27,13 @@ const everyone = range(0, about.count);
 const columns = new Map(about.columns);
 const names = columns.get("name");
 
-const facets = new Map(about.facets.map(([name, values]) => {
-  const numbers = new Map(values.map((value, code) => [value, code]));
-  const title = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-  return [name, { name, title, values, codes: columns.get(name).map((v) => numbers.get(v)) }];
-}));
+const facets = new Map(
+  about.facets.map(([name, values]) => {
+    const numbers = new Map(values.map((value, code) => [value, code]));
+    const title = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+    return [name, { name, title, values, codes: columns.get(name).map((v) => numbers.get(v)) }];
+  }),
+);
 
 const isWrong = (example) => columns.get("error")?.[example] === "misclassified";
 
@@ -45,15 +51,19 @@ function neighboursOf(example) {
   return Array.from(rowOf(arrays.neighbours, example), (other, i) => [other, distances[i]]);
 }
 
+// Summed in place, the steps along the cycles become their points.
+const cyclePoints = arrays.cycleSteps;
+for (let i = 2; i < cyclePoints.length; i++) cyclePoints[i] += cyclePoints[i - 2];
+
 /** The loops, longest first. Each has one closed walk, or more around islands. */
 function loopsOf(example) {
-  const { loopStarts, loopLevels, cycleStarts, cyclePoints } = arrays;
+  const { loopStarts, loopLevels, cycleStarts } = arrays;
   return range(loopStarts[example], loopStarts[example + 1]).map((loop, rank) => {
     const walks = [];
     let walk = null;
     for (const at of range(cycleStarts[loop], cycleStarts[loop + 1])) {
       const point = [cyclePoints[2 * at], cyclePoints[2 * at + 1]];
-      if (!walk) walks.push(walk = [point]);
+      if (!walk) walks.push((walk = [point]));
       else if (point[0] === walk[0][0] && point[1] === walk[0][1]) walk = null;
       else walk.push(point);
     }

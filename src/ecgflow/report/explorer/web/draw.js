@@ -11,8 +11,20 @@ const SHAPES = [
   "M0,-1.25L1.25,0L0,1.25L-1.25,0Z",
   "M0,1.25L1.2,-0.9H-1.2Z",
 ];
-const BLUE_TO_RED = [[33, 102, 172], [146, 197, 222], [247, 247, 247], [244, 165, 130], [178, 24, 43]];
-const PURPLE_TO_ORANGE = [[84, 39, 136], [178, 171, 210], [247, 247, 247], [253, 184, 99], [179, 88, 6]];
+const BLUE_TO_RED = [
+  [33, 102, 172],
+  [146, 197, 222],
+  [247, 247, 247],
+  [244, 165, 130],
+  [178, 24, 43],
+];
+const PURPLE_TO_ORANGE = [
+  [84, 39, 136],
+  [178, 171, 210],
+  [247, 247, 247],
+  [253, 184, 99],
+  [179, 88, 6],
+];
 // Every drawing beside the map is this high, and plots between these two lines.
 const [HEIGHT, TOP, BOTTOM] = [172, 6, 152];
 const SIDE = BOTTOM - TOP;
@@ -27,10 +39,15 @@ const html = (tag, attributes, ...children) =>
   filled(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const polyline = (points) => `M${points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join("L")}`;
+const polyline = (points) =>
+  `M${points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join("L")}`;
 const label = (x, y, text, anchor = "middle") => svg("text", { x, y, "text-anchor": anchor }, text);
 const sideLabel = (x, text) =>
-  svg("text", { transform: `translate(${x},${TOP + SIDE / 2}) rotate(-90)`, "text-anchor": "middle" }, text);
+  svg(
+    "text",
+    { transform: `translate(${x},${TOP + SIDE / 2}) rotate(-90)`, "text-anchor": "middle" },
+    text,
+  );
 const frame = (x, width) => svg("rect", { class: "frame", x, y: TOP, width, height: SIDE });
 const heightOf = (level) => BOTTOM - level * SIDE;
 const brief = (value) => String(Number(value.toPrecision(2)));
@@ -38,9 +55,12 @@ const currentLevel = () => state.level / about.topLevel;
 
 function figure(width, title, remark, ...parts) {
   const viewBox = `0 0 ${width} ${HEIGHT}`;
-  return html("figure", { style: `flex: ${width} 1 0` },
+  return html(
+    "figure",
+    { style: `flex: ${width} 1 0` },
     html("figcaption", {}, html("b", {}, title), ` ${remark}`),
-    svg("svg", { viewBox, role: "img", "aria-label": `${title} ${remark}` }, ...parts));
+    svg("svg", { viewBox, role: "img", "aria-label": `${title} ${remark}` }, ...parts),
+  );
 }
 
 function levelLine(x1, x2) {
@@ -57,7 +77,8 @@ function blend(stops, share) {
 function markerOf(facet, code) {
   if (facet?.name === "error") {
     return facet.values[code] === "correct"
-      ? { colour: "#aab3c1", shape: SHAPES[0] } : { colour: PALETTE[2], shape: SHAPES[3] };
+      ? { colour: "#aab3c1", shape: SHAPES[0] }
+      : { colour: PALETTE[2], shape: SHAPES[3] };
   }
   return { colour: PALETTE[code % PALETTE.length], shape: SHAPES[code % SHAPES.length] };
 }

@@ -19,18 +19,26 @@ byId("copy-link").addEventListener("click", async () => {
 
 /** A spreadsheet would run text that starts like a formula, so an apostrophe goes before it. */
 function cell(value) {
-  const text = /^\s*[-+=@]/.test(value) && !Number.isFinite(Number(value)) ? `'${value}` : String(value);
+  const text =
+    /^\s*[-+=@]/.test(value) && !Number.isFinite(Number(value)) ? `'${value}` : String(value);
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
 function saveCsv(examples, suffix) {
   const embeddings = about.embeddings.map(([name]) => name);
-  const header = ["index", "slot", ...columns.keys(), ...embeddings.flatMap((e) => [`${e}_x`, `${e}_y`])];
+  const header = [
+    "index",
+    "slot",
+    ...columns.keys(),
+    ...embeddings.flatMap((e) => [`${e}_x`, `${e}_y`]),
+  ];
   const rows = examples.map((example) => [
     example,
     (example === state.a ? "A" : "") + (example === state.b ? "B" : ""),
     ...[...columns.values()].map((column) => column[example]),
-    ...embeddings.flatMap((e) => [...rowOf(arrays[e], example)].map((v) => Number(v.toPrecision(6)))),
+    ...embeddings.flatMap((e) =>
+      [...rowOf(arrays[e], example)].map((v) => Number(v.toPrecision(6))),
+    ),
   ]);
   // The byte order mark tells Excel that this is UTF-8.
   const text = `\ufeff${[header, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`).join("")}`;
@@ -39,7 +47,9 @@ function saveCsv(examples, suffix) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-byId("save-pair").addEventListener("click", () => saveCsv([...new Set([state.a, state.b])], "pair"));
+byId("save-pair").addEventListener("click", () =>
+  saveCsv([...new Set([state.a, state.b])], "pair"),
+);
 byId("save-shown").addEventListener("click", () => saveCsv(shown, "shown"));
 watch(["filters", "region"], () => {
   byId("save-shown").textContent = `${counted(shown.length, about.noun)} as CSV`;

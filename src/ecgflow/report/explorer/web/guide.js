@@ -12,7 +12,9 @@ function outline(id) {
 function showStep(step) {
   if (step === guideSteps.length) return guide.close();
   guideStep = Math.max(step, 0);
-  guideSteps.forEach((section, i) => { section.hidden = i !== guideStep; });
+  guideSteps.forEach((section, i) => {
+    section.hidden = i !== guideStep;
+  });
   byId("guide-place").value = `${guideStep + 1} of ${guideSteps.length}`;
   byId("guide-next").textContent = guideStep + 1 < guideSteps.length ? "Next" : "Done";
   outline(guideSteps[guideStep].dataset.shows);

@@ -7,7 +7,10 @@ function picture(values, colourOf) {
   values.forEach((value, pixel) => image.data.set(colourOf(value), 4 * pixel));
   canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
   return svg("image", {
-    href: canvas.toDataURL(), y: TOP, width: about.width * PIXEL, height: about.height * PIXEL,
+    href: canvas.toDataURL(),
+    y: TOP,
+    width: about.width * PIXEL,
+    height: about.height * PIXEL,
   });
 }
 
@@ -22,14 +25,35 @@ function views(example) {
   const loops = toDraw(all);
   const place = ([row, column]) => [(column + 0.5) * PIXEL, TOP + (row + 0.5) * PIXEL];
   const field = picture(rowOf(arrays.fields, example), (level) =>
-    (level <= state.level ? [160, 210, 241, 255] : [23, 33, 46, 60 * level / about.topLevel]));
-  const living = loops.map((loop) => cycle(loop, place, isAlive(loop) ? "cycle hollow" : "cycle hollow dormant"));
+    level <= state.level ? [160, 210, 241, 255] : [23, 33, 46, (60 * level) / about.topLevel],
+  );
+  const living = loops.map((loop) =>
+    cycle(loop, place, isAlive(loop) ? "cycle hollow" : "cycle hollow dormant"),
+  );
   return [
-    figure(SIDE + 14, "Input", ofAll(loops, all, "cycle"),
-      inkOf(example, 0.6), frame(0, SIDE), loops.map((loop) => cycle(loop, place))),
-    figure(SIDE + 14, "Filtration", `${all.filter(isAlive).length} alive`,
-      field, frame(0, SIDE), living),
-    figure(SIDE + 32, "Barcode", all.length ? "" : "empty", levelAxis(18), barcode(loops, 18, SIDE)),
+    figure(
+      SIDE + 14,
+      "Input",
+      ofAll(loops, all, "cycle"),
+      inkOf(example, 0.6),
+      frame(0, SIDE),
+      loops.map((loop) => cycle(loop, place)),
+    ),
+    figure(
+      SIDE + 14,
+      "Filtration",
+      `${all.filter(isAlive).length} alive`,
+      field,
+      frame(0, SIDE),
+      living,
+    ),
+    figure(
+      SIDE + 32,
+      "Barcode",
+      all.length ? "" : "empty",
+      levelAxis(18),
+      barcode(loops, 18, SIDE),
+    ),
     persistenceImage(example, loops),
   ];
 }

@@ -6,27 +6,39 @@ let cursor = null;
 let paintIsDue = false;
 
 /** Each embedding, centred and scaled so that its longer side is 1. */
-const planes = Object.fromEntries(about.embeddings.map(([name]) => {
-  const axes = [0, 1].map((axis) => everyone.map((example) => arrays[name][2 * example + axis]));
-  const ends = axes.map((values) => [Math.min(...values), Math.max(...values)]);
-  const longer = Math.max(...ends.map(([low, high]) => high - low)) || 1;
-  const [x, y] = axes.map((values, axis) =>
-    values.map((value) => (value - (ends[axis][0] + ends[axis][1]) / 2) / longer));
-  return [name, { x, y, sides: ends.map(([low, high]) => Math.max((high - low) / longer, 0.01)) }];
-}));
+const planes = Object.fromEntries(
+  about.embeddings.map(([name]) => {
+    const axes = [0, 1].map((axis) => everyone.map((example) => arrays[name][2 * example + axis]));
+    const ends = axes.map((values) => [Math.min(...values), Math.max(...values)]);
+    const longer = Math.max(...ends.map(([low, high]) => high - low)) || 1;
+    const [x, y] = axes.map((values, axis) =>
+      values.map((value) => (value - (ends[axis][0] + ends[axis][1]) / 2) / longer),
+    );
+    return [
+      name,
+      { x, y, sides: ends.map(([low, high]) => Math.max((high - low) / longer, 0.01)) },
+    ];
+  }),
+);
 
 function pixelsPerUnit() {
   const [wide, high] = planes[state.embedding].sides;
-  return state.view[2] * Math.min(0.92 * size.width / wide, 0.86 * size.height / high);
+  return state.view[2] * Math.min((0.92 * size.width) / wide, (0.86 * size.height) / high);
 }
 
 function toScreen(x, y, scale = pixelsPerUnit()) {
-  return [size.width / 2 + (x - state.view[0]) * scale, size.height / 2 - (y - state.view[1]) * scale];
+  return [
+    size.width / 2 + (x - state.view[0]) * scale,
+    size.height / 2 - (y - state.view[1]) * scale,
+  ];
 }
 
 function toPlane(x, y) {
   const scale = pixelsPerUnit();
-  return [state.view[0] + (x - size.width / 2) / scale, state.view[1] - (y - size.height / 2) / scale];
+  return [
+    state.view[0] + (x - size.width / 2) / scale,
+    state.view[1] - (y - size.height / 2) / scale,
+  ];
 }
 
 function spotOf(example, scale) {
@@ -43,8 +55,9 @@ function inRegion(example) {
 
 watch(["filters", "region"], () => {
   const filters = Object.entries(state.filters).map(([name, value]) => [columns.get(name), value]);
-  shown = everyone.filter((example) =>
-    inRegion(example) && filters.every(([column, value]) => column[example] === value));
+  shown = everyone.filter(
+    (example) => inRegion(example) && filters.every(([column, value]) => column[example] === value),
+  );
   cursor = null;
 });
 
@@ -53,8 +66,11 @@ function sprite({ colour, shape }, radius, glyph) {
   const side = 2 * Math.ceil(2 * radius);
   const canvas = new OffscreenCanvas(side, side);
   const pen = Object.assign(canvas.getContext("2d"), {
-    fillStyle: colour, font: `bold ${3 * radius}px ${getComputedStyle(map).fontFamily}`,
-    textAlign: "center", textBaseline: "middle", globalAlpha: glyph ? 0.9 : 0.75,
+    fillStyle: colour,
+    font: `bold ${3 * radius}px ${getComputedStyle(map).fontFamily}`,
+    textAlign: "center",
+    textBaseline: "middle",
+    globalAlpha: glyph ? 0.9 : 0.75,
   });
   pen.translate(side / 2, side / 2);
   if (glyph) {
@@ -69,12 +85,18 @@ function sprite({ colour, shape }, radius, glyph) {
 function paint() {
   paintIsDue = false;
   const [canvas, facet, scale] = [byId("points"), facets.get(state.colour), pixelsPerUnit()];
-  Object.assign(canvas, { width: size.width * devicePixelRatio, height: size.height * devicePixelRatio });
+  Object.assign(canvas, {
+    width: size.width * devicePixelRatio,
+    height: size.height * devicePixelRatio,
+  });
   const pen = canvas.getContext("2d");
-  const roominess = Math.sqrt(size.width * size.height / Math.max(shown.length, about.count / 4));
-  const radius = devicePixelRatio * clamp(0.8 * Math.sqrt(roominess) * state.view[2] ** 0.3, 1.5, 6);
+  const roominess = Math.sqrt((size.width * size.height) / Math.max(shown.length, about.count / 4));
+  const radius =
+    devicePixelRatio * clamp(0.8 * Math.sqrt(roominess) * state.view[2] ** 0.3, 1.5, 6);
   const stamp = (image, example) => {
-    const [x, y] = spotOf(example, scale).map((v) => Math.round(v * devicePixelRatio) - image.width / 2);
+    const [x, y] = spotOf(example, scale).map(
+      (v) => Math.round(v * devicePixelRatio) - image.width / 2,
+    );
     if (x > -image.width && y > -image.width && x < canvas.width && y < canvas.height) {
       pen.drawImage(image, x, y);
     }
@@ -116,10 +138,22 @@ function drawMarks(...extra) {
   }
   // The pins lean apart, since A and B are often neighbours.
   const lean = x1 <= spotOf(state.b)[0] ? -32 : 32;
-  for (const [slot, angle] of [["b", -lean], ["a", lean]]) {
-    marks.push(svg("g", { class: `pin ${slot}`, transform: `translate(${spotOf(state[slot])}) rotate(${angle})` },
-      svg("path", { d: "M0,0L-9.3,-16.2A11,11 0 1 1 9.3,-16.2Z" }),
-      svg("text", { transform: `translate(0,-22) rotate(${-angle})`, y: 4.5 }, slot.toUpperCase())));
+  for (const [slot, angle] of [
+    ["b", -lean],
+    ["a", lean],
+  ]) {
+    marks.push(
+      svg(
+        "g",
+        { class: `pin ${slot}`, transform: `translate(${spotOf(state[slot])}) rotate(${angle})` },
+        svg("path", { d: "M0,0L-9.3,-16.2A11,11 0 1 1 9.3,-16.2Z" }),
+        svg(
+          "text",
+          { transform: `translate(0,-22) rotate(${-angle})`, y: 4.5 },
+          slot.toUpperCase(),
+        ),
+      ),
+    );
   }
   if (cursor !== null) {
     const [cx, cy] = spotOf(cursor);
@@ -140,9 +174,14 @@ function drawTooltip() {
   tooltip.hidden = cursor === null;
   if (tooltip.hidden) return;
   const others = pileAt(cursor).length - 1;
-  tooltip.replaceChildren(html("b", {}, names[cursor]), thumbnail(cursor),
-    ...[...facets.values()].map(({ name, title }) => html("p", {}, `${title}: ${columns.get(name)[cursor]}`)),
-    others ? html("p", { class: "hint" }, `${others} more here; pick again for the next.`) : "");
+  tooltip.replaceChildren(
+    html("b", {}, names[cursor]),
+    thumbnail(cursor),
+    ...[...facets.values()].map(({ name, title }) =>
+      html("p", {}, `${title}: ${columns.get(name)[cursor]}`),
+    ),
+    others ? html("p", { class: "hint" }, `${others} more here; pick again for the next.`) : "",
+  );
   const [x, y] = spotOf(cursor);
   const [wide, high] = [tooltip.offsetWidth, tooltip.offsetHeight];
   tooltip.style.left = `${clamp(x < size.width / 2 ? x + 16 : x - 16 - wide, 0, size.width - wide)}px`;

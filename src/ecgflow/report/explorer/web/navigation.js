@@ -18,13 +18,14 @@ function pan(dx, dy) {
 function zoom(factor, spot = [size.width / 2, size.height / 2]) {
   const [before, fixed] = [state.view[2], toPlane(...spot)];
   const after = clamp(before * factor, 0.5, MOST_ZOOM);
-  const centre = fixed.map((value, axis) => value + (state.view[axis] - value) * before / after);
+  const centre = fixed.map((value, axis) => value + ((state.view[axis] - value) * before) / after);
   update({ view: rounded([...centre, after]) });
 }
 
 function bringIntoView(example) {
   const [x, y] = spotOf(example);
-  if (x < 0 || y < 0 || x > size.width || y > size.height) pan(size.width / 2 - x, size.height / 2 - y);
+  if (x < 0 || y < 0 || x > size.width || y > size.height)
+    pan(size.width / 2 - x, size.height / 2 - y);
 }
 
 /** The shown example whose offset from a spot costs least, if any costs less than `limit`. */
@@ -82,22 +83,32 @@ map.addEventListener("pointerup", (event) => {
   drag = null;
 });
 
-map.addEventListener("pointercancel", () => { drag = null; });
+map.addEventListener("pointercancel", () => {
+  drag = null;
+});
 map.addEventListener("pointerleave", () => moveCursor(null));
 map.addEventListener("blur", () => moveCursor(null));
 // On a Mac, Ctrl-click would also open the menu.
 map.addEventListener("contextmenu", (event) => event.ctrlKey && event.preventDefault());
 
-map.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), spotUnder(event));
-}, { passive: false });
+map.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), spotUnder(event));
+  },
+  { passive: false },
+);
 
 function stepCursor([right, down]) {
-  const next = cheapest(spotOf(cursor ?? state[state.slot]), (dx, dy) => {
-    const [ahead, aside] = [dx * right + dy * down, Math.abs(dx * down + dy * right)];
-    return ahead > 0.01 ? ahead + 2 * aside : Infinity;
-  }, Infinity);
+  const next = cheapest(
+    spotOf(cursor ?? state[state.slot]),
+    (dx, dy) => {
+      const [ahead, aside] = [dx * right + dy * down, Math.abs(dx * down + dy * right)];
+      return ahead > 0.01 ? ahead + 2 * aside : Infinity;
+    },
+    Infinity,
+  );
   if (next === null) return;
   moveCursor(next);
   bringIntoView(next);
@@ -107,7 +118,10 @@ const zoomIn = () => zoom(ZOOM_STEP);
 const zoomOut = () => zoom(1 / ZOOM_STEP);
 const fit = () => update({ view: WHOLE_VIEW });
 const MAP_KEYS = {
-  "+": zoomIn, "=": zoomIn, "-": zoomOut, 0: fit,
+  "+": zoomIn,
+  "=": zoomIn,
+  "-": zoomOut,
+  0: fit,
   r: () => keepRegion([0, 0], [size.width, size.height]),
   Escape: () => update({ region: null }),
 };

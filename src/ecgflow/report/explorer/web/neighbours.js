@@ -1,28 +1,46 @@
 // A's nearest neighbours, and the walk through the misclassified examples.
 
 function classesOf(example) {
-  const [truth, called] = ["true_class", "predicted_class"].map((name) => columns.get(name)?.[example]);
+  const [truth, called] = ["true_class", "predicted_class"].map(
+    (name) => columns.get(name)?.[example],
+  );
   if (isWrong(example)) return `${truth} called ${called}`;
-  return truth ?? called ?? columns.get(about.glyphs ?? about.facets[0]?.[0])?.[example] ?? names[example];
+  return (
+    truth ??
+    called ??
+    columns.get(about.glyphs ?? about.facets[0]?.[0])?.[example] ??
+    names[example]
+  );
 }
 
-watch(["a"], () => byId("neighbours").replaceChildren(...neighboursOf(state.a).map(([other, distance]) => {
-  const button = html("button", { title: names[other], value: other },
-    thumbnail(other), html("b", {}, classesOf(other)), html("small", {}, brief(distance)));
-  button.addEventListener("click", () => update({ b: other }));
-  return button;
-})));
+watch(["a"], () =>
+  byId("neighbours").replaceChildren(
+    ...neighboursOf(state.a).map(([other, distance]) => {
+      const button = html(
+        "button",
+        { title: names[other], value: other },
+        thumbnail(other),
+        html("b", {}, classesOf(other)),
+        html("small", {}, brief(distance)),
+      );
+      button.addEventListener("click", () => update({ b: other }));
+      return button;
+    }),
+  ),
+);
 
 watch(["a", "b"], () => {
-  for (const button of byId("neighbours").children) button.ariaPressed = Number(button.value) === state.b;
+  for (const button of byId("neighbours").children)
+    button.ariaPressed = Number(button.value) === state.b;
 });
 
 function stepThroughErrors(direction) {
   const errors = shown.filter(isWrong);
   if (!errors.length) return;
-  const a = direction > 0
-    ? errors.find((example) => example > state.a) ?? errors[0]
-    : errors.findLast((example) => example < state.a) ?? errors.at(-1);
+  const a =
+    direction > 0
+      ? (errors.find((example) => example > state.a) ?? errors[0])
+      : (errors.findLast((example) => example < state.a) ?? errors.at(-1));
   update({ a, b: neighboursOf(a)[0][0] });
   bringIntoView(a);
 }
@@ -40,6 +58,7 @@ if (facets.has("error")) {
     const errors = shown.filter(isWrong);
     const place = errors.indexOf(state.a) + 1;
     byId("error-place").value = (place ? `${place} of ` : "") + counted(errors.length, "error");
-    for (const button of byId("errors").querySelectorAll("button")) button.disabled = !errors.length;
+    for (const button of byId("errors").querySelectorAll("button"))
+      button.disabled = !errors.length;
   });
 }

@@ -43,9 +43,14 @@ function update(changes) {
 
 function writeAddress() {
   const { filters, ...plain } = state;
-  const changed = Object.entries(plain).filter(([key, value]) =>
-    ["a", "b"].includes(key) || String(value) !== String(DEFAULTS[key]));
-  history.replaceState(null, "", `#${new URLSearchParams([...changed, ...Object.entries(filters)])}`);
+  const changed = Object.entries(plain).filter(
+    ([key, value]) => ["a", "b"].includes(key) || String(value) !== String(DEFAULTS[key]),
+  );
+  history.replaceState(
+    null,
+    "",
+    `#${new URLSearchParams([...changed, ...Object.entries(filters)])}`,
+  );
 }
 
 /** The state that the address asks for. Whatever does not fit this page keeps its default. */
@@ -56,7 +61,7 @@ function readAddress() {
   const upTo = (most) => (text) => (text && text >= 0 && text <= most ? Number(text) : null);
   const whole = (most) => (text) => (/^\d+$/.test(text) ? upTo(most)(text) : null);
   const numbers = (parts, count) =>
-    (parts.length === count && parts.map(Number).every(Number.isFinite) ? parts.map(Number) : null);
+    parts.length === count && parts.map(Number).every(Number.isFinite) ? parts.map(Number) : null;
   const readers = {
     embedding: oneOf(embeddings),
     colour: oneOf([...facets.keys()]),
@@ -77,8 +82,10 @@ function readAddress() {
       return box && embeddings.includes(embedding) ? [embedding, ...box] : null;
     },
   };
-  const read = Object.entries(readers).map(([key, reader]) =>
-    [key, reader(asked.get(key) ?? "") ?? DEFAULTS[key]]);
+  const read = Object.entries(readers).map(([key, reader]) => [
+    key,
+    reader(asked.get(key) ?? "") ?? DEFAULTS[key],
+  ]);
   const filters = [...asked].filter(([name, value]) => facets.get(name)?.values.includes(value));
   return { ...Object.fromEntries(read), filters: Object.fromEntries(filters) };
 }
