@@ -134,7 +134,7 @@ def digits(page, files):
 
 def test_hovering_and_clicking_find_each_embeddings_points(beats):
     page = beats.open()
-    for embedding, title in (("tsne", "t-SNE"), ("isomap", "Isomap"), ("mds", "MDS")):
+    for embedding, title in (("mds", "MDS"), ("isomap", "Isomap"), ("tsne", "t-SNE")):
         page.evaluate("location.hash = 'a=0&b=1'")
         expect(beats.title("a")).to_have_text("#0")
         page.get_by_label(title, exact=True).check()
@@ -173,7 +173,7 @@ def test_dragging_pans_and_the_wheel_zooms_about_the_pointer(beats):
 
 def test_the_keyboard_reaches_the_map_and_picks(beats):
     page = beats.open("a=0&b=1")
-    spots = beats.spots("tsne")
+    spots = beats.spots("mds")
     page.focus("#filter-error")
     page.keyboard.press("Tab")
     expect(page.locator("#map")).to_be_focused()
@@ -199,8 +199,8 @@ def test_each_facet_colours_and_filters(beats):
     page = beats.open()
     pictures = set()
     for facet, value, legend in (
-        ("true_class", "V", ["N0", "S0", "V10"]),
-        ("predicted_class", "N", ["N13", "S0", "V0"]),
+        ("true_class", "V", ["N0", "S0", "V10", "F0", "Q0"]),
+        ("predicted_class", "N", ["N13", "S0", "V0", "F0", "Q0"]),
         ("patient", "p1", [f"{MARKUP}0", f"{FORMULA}0", "p110"]),
         ("error", "misclassified", ["correct0", "misclassified3"]),
     ):
@@ -313,7 +313,7 @@ def test_picking_again_goes_through_a_pile_of_equal_points(digits):
 
 def test_a_selection_is_kept_in_the_address_and_saved_as_csv(beats):
     page = beats.open("a=0&b=1")
-    spots, box = beats.spots("tsne"), page.locator("#map").bounding_box()
+    spots, box = beats.spots("mds"), page.locator("#map").bounding_box()
     middle = np.median(spots[:, 0])
     page.keyboard.down("Shift")
     page.mouse.move(box["x"] + 3, box["y"] + 3)
@@ -322,7 +322,7 @@ def test_a_selection_is_kept_in_the_address_and_saved_as_csv(beats):
     page.mouse.up()
     page.keyboard.up("Shift")
     page.select_option("#filter-true_class", "S")
-    page.get_by_label("MDS").check()
+    page.get_by_label("Isomap").check()
     page.locator("#level").fill("70")
     page.click("#zoom-in")
     page.click("#copy-link")

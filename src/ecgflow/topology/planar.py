@@ -101,7 +101,9 @@ def _boundary(
 @njit(cache=True)
 def _walk(ends: np.ndarray) -> np.ndarray:
     """String edges into closed walks. An even number meet at each vertex, so none gets stuck."""
-    first = np.full(ends.max() + 1, -1)
+    first = np.empty(ends.max() + 1, np.int64)  # Heads of the lists of edge ends at each vertex.
+    for vertex in ends:
+        first[vertex] = -1
     following = np.empty(len(ends), np.int64)
     for end in range(len(ends)):
         following[end], first[ends[end]] = first[ends[end]], end

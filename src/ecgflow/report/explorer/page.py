@@ -1,6 +1,5 @@
 """Write an atlas as one page, with its data, styles and scripts inside."""
 
-import re
 import zlib
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ecgflow.report.explorer import EMBEDDINGS, web_files
+from ecgflow.report.explorer import EMBEDDINGS, in_order, web_files
 from ecgflow.report.explorer.atlas import Atlas
 from ecgflow.report.explorer.specimens import TOP_LEVEL
 from ecgflow.report.templates import render
@@ -24,7 +23,6 @@ _SCRIPTS = (
     *("data", "state", "draw", "comparison", "map", "navigation", "{kind}", "slots"),
     *("difference", "neighbours", "controls", "export", "guide", "main"),
 )
-_BEAT_CLASSES = tuple("NSVFQ")
 _GREATEST_PIXEL = np.iinfo(np.uint16).max
 
 
@@ -60,9 +58,14 @@ def is_explorer_page(file: Path) -> bool:
 
 def write_page(file: Path, atlas: Atlas, listing: Listing) -> None:
     facets = {name: np.asarray(values, str) for name, values in listing.facets.items()}
+    choices = {name: in_order(values.tolist()) for name, values in facets.items()}
     if {"true_class", "predicted_class"} <= facets.keys():
         wrong = facets["true_class"] != facets["predicted_class"]
         facets["error"] = np.where(wrong, "misclassified", "correct")
+        choices["error"] = ["correct", "misclassified"]
+        # One list, so that a class has one colour.
+        classes = in_order(choices["true_class"] + choices["predicted_class"])
+        choices |= {"true_class": classes, "predicted_class": classes}
     layout, images = atlas.layout, atlas.images
     pixel_unit = (images.max() or 1.0) / _GREATEST_PIXEL
     arrays = atlas.specimens.arrays | {
@@ -78,7 +81,7 @@ def write_page(file: Path, atlas: Atlas, listing: Listing) -> None:
         "noun": listing.noun,
         "count": len(images),
         "columns": [[name, np.asarray(values).tolist()] for name, values in columns.items()],
-        "facets": [[name, _in_order(values)] for name, values in facets.items()],
+        "facets": list(choices.items()),
         "glyphs": listing.glyphs,
         "embeddings": list(EMBEDDINGS.items()),
         "cells": layout.cells,
@@ -100,14 +103,6 @@ def write_page(file: Path, atlas: Atlas, listing: Listing) -> None:
     )
     with replacing(file) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
-
-
-def _in_order(values: np.ndarray) -> list[str]:
-    """The distinct values: beat classes in their usual order, and numbers in text by size."""
-    distinct = set(values.tolist())
-    if distinct <= set(_BEAT_CLASSES):
-        return sorted(distinct, key=_BEAT_CLASSES.index)
-    return sorted(distinct, key=lambda v: (re.sub(r"\d+", lambda n: n[0].zfill(20), v), v))
 
 
 def _packed(array: np.ndarray) -> dict[str, str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ecgflow.learning.runs import PREDICTIONS, RESULT, Run
-from ecgflow.report.explorer import EMBEDDINGS
+from ecgflow.report.explorer import EMBEDDINGS, in_order
 from ecgflow.report.style import COLOURS, new_figure
 from ecgflow.report.summary import Summary
 from ecgflow.stats.intervals import estimate_with_interval, patient_weights
@@ -17,6 +17,7 @@ from ecgflow.storage import read_json
 from ecgflow.studies.explorer.record import PAGE, UNEMBEDDED
 
 _RESAMPLES = 2000
+_PAGE_COLOURS = [COLOURS[i] for i in (0, 3, 2, 4, 1, 5)]
 _PAGES = {
     "digits": "see why two digits are near or far.",
     "beats": "the test beats' topology, and each error's nearest neighbours.",
@@ -62,13 +63,15 @@ def _scores(votes: pd.DataFrame) -> pd.DataFrame:
 
 def _maps_figure(votes: pd.DataFrame) -> Figure:
     figure = new_figure(10, 3.6)
-    labels = votes["label"].value_counts().index  # Rare ones are drawn last, on top.
+    counts = votes["label"].value_counts()
+    looks = zip(in_order(counts.index), cycle(_PAGE_COLOURS), cycle("o^sDv"), strict=False)
+    styles = {label: {"color": colour, "marker": marker} for label, colour, marker in looks}
     for axis, (method, title) in zip(figure.subplots(1, 3), EMBEDDINGS.items(), strict=True):
         places = votes[votes["method"] == method]
         size = float(np.clip(100 / np.sqrt(len(places)), 1.2, 4))
-        for label, colour, marker in zip(labels, cycle(COLOURS), cycle("o^sDv"), strict=False):
+        for label in counts.index:  # Rare ones are drawn last, on top.
             x, y = places.loc[places["label"] == label, ["x", "y"]].to_numpy().T
-            axis.plot(x, y, marker, color=colour, ms=size, mew=0, label=label, rasterized=True)
+            axis.plot(x, y, lw=0, ms=size, mew=0, label=label, rasterized=True, **styles[label])
         axis.set(title=title, xticks=[], yticks=[])
         axis.set_aspect("equal", "datalim")
     handles, names = axis.get_legend_handles_labels()

@@ -57,9 +57,13 @@ function figure(width, title, remark, ...parts) {
   const viewBox = `0 0 ${width} ${HEIGHT}`;
   return html(
     "figure",
-    { style: `flex: ${width} 1 0` },
+    { style: `flex: ${width} 1 ${0.7 * width}px` },
     html("figcaption", {}, html("b", {}, title), ` ${remark}`),
-    svg("svg", { viewBox, role: "img", "aria-label": `${title} ${remark}` }, ...parts),
+    svg(
+      "svg",
+      { viewBox, preserveAspectRatio: "xMinYMin", role: "img", "aria-label": `${title} ${remark}` },
+      ...parts,
+    ),
   );
 }
 

@@ -1,5 +1,6 @@
 // The views of an image.
 const PIXEL = SIDE / Math.max(about.height, about.width);
+const CORNER = { x: (SIDE - about.width * PIXEL) / 2, y: TOP + (SIDE - about.height * PIXEL) / 2 };
 
 function picture(values, colourOf) {
   const canvas = html("canvas", { width: about.width, height: about.height });
@@ -8,7 +9,7 @@ function picture(values, colourOf) {
   canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
   return svg("image", {
     href: canvas.toDataURL(),
-    y: TOP,
+    ...CORNER,
     width: about.width * PIXEL,
     height: about.height * PIXEL,
   });
@@ -23,7 +24,10 @@ const thumbnail = (example) =>
 function views(example) {
   const all = loopsOf(example);
   const loops = toDraw(all);
-  const place = ([row, column]) => [(column + 0.5) * PIXEL, TOP + (row + 0.5) * PIXEL];
+  const place = ([row, column]) => [
+    CORNER.x + (column + 0.5) * PIXEL,
+    CORNER.y + (row + 0.5) * PIXEL,
+  ];
   const field = picture(rowOf(arrays.fields, example), (level) =>
     level <= state.level ? [160, 210, 241, 255] : [23, 33, 46, (60 * level) / about.topLevel],
   );

@@ -13,7 +13,8 @@ function openingPair() {
 }
 
 const DEFAULTS = {
-  embedding: about.kind === "signals" ? "tsne" : "isomap",
+  // t-SNE pinches few examples into specks.
+  embedding: about.kind === "images" ? "isomap" : about.count < 200 ? "mds" : "tsne",
   colour: about.facets[0]?.[0] ?? "",
   ...openingPair(),
   slot: "a",
