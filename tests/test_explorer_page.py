@@ -269,6 +269,7 @@ def test_cycles_are_drawn_filtered_and_lit(digits):
     assert small["x"] > large["x"] + large["width"]
     assert large["width"] / small["width"] == pytest.approx(3, rel=0.3)
     page.locator("#slot-a .bar").last.hover()
+    expect(page.locator("#slot-a .bar title")).to_contain_text("Born at 0.")
     expect(cycles.last).to_have_class(re.compile("lit"))
     expect(cycles.first).not_to_have_class(re.compile("lit"))
     page.locator("#persistence").fill("0.3")

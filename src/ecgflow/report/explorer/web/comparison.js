@@ -54,8 +54,8 @@ function mark(tag, kind, feature, attributes, ...children) {
       class: `feature ${kind}${faded ? " faded" : ""}`,
       color: death === Infinity ? PALETTE.at(-1) : (FEATURE_COLOURS[rank] ?? GREY),
       "data-key": key,
+      "data-tip": `Born at ${birth.toFixed(3)}, ${end}`,
     },
-    svg("title", {}, `Born at ${birth.toFixed(3)}, ${end}`),
     ...children,
   );
 }
@@ -95,18 +95,15 @@ const levelAxis = (x) => [
 function heatMap(title, remark, values, stops, [low, high], ...overlay) {
   const [left, size] = [16, SIDE / about.cells];
   const pixels = values.map((value, pixel) =>
-    svg(
-      "rect",
-      {
-        class: comparison.kept[pixel] ? "pixel" : "pixel faded",
-        x: Math.floor(pixel / about.cells) * size,
-        y: BOTTOM - ((pixel % about.cells) + 1) * size,
-        width: size,
-        height: size,
-        fill: blend(stops, (value - low) / (high - low || 1)),
-      },
-      svg("title", {}, brief(value)),
-    ),
+    svg("rect", {
+      class: comparison.kept[pixel] ? "pixel" : "pixel faded",
+      x: Math.floor(pixel / about.cells) * size,
+      y: BOTTOM - ((pixel % about.cells) + 1) * size,
+      width: size,
+      height: size,
+      fill: blend(stops, (value - low) / (high - low || 1)),
+      "data-tip": brief(value),
+    }),
   );
   const scale = range(0, 30).map((i) =>
     svg("rect", {

@@ -9,11 +9,13 @@ function sortedChart() {
     heightOf(Math.abs(gaps[pixel]) / (widest || 1)),
   ]);
   const dots = falling.map((pixel, rank) =>
-    svg(
-      "circle",
-      { class: kept[pixel] ? "gap" : "gap faded", cx: points[rank][0], cy: points[rank][1], r: 2 },
-      svg("title", {}, brief(Math.abs(gaps[pixel]))),
-    ),
+    svg("circle", {
+      class: kept[pixel] ? "gap" : "gap faded",
+      cx: points[rank][0],
+      cy: points[rank][1],
+      r: 2,
+      "data-tip": brief(Math.abs(gaps[pixel])),
+    }),
   );
   const band = svg("rect", {
     class: "band",

@@ -67,6 +67,12 @@ function figure(width, title, remark, ...parts) {
   );
 }
 
+// A shape gets its tooltip when first pointed at: making them all would slow each redraw.
+addEventListener("pointerover", ({ target }) => {
+  const shape = target.closest("[data-tip]");
+  if (shape && !shape.querySelector("title")) shape.append(svg("title", {}, shape.dataset.tip));
+});
+
 function levelLine(x1, x2) {
   const y = heightOf(currentLevel());
   return svg("line", { class: "level", x1, x2, y1: y, y2: y });
