@@ -41,12 +41,16 @@ def beats(folder: Path) -> None:
     cost = command(folder, "ecgflow", "explore", "long", "--beats", "atr", "--out", "beats.html")
     report("explore, 10,000 beats from a recording to page", cost.seconds, "s", most=90)
     report("  memory", cost.megabytes, "MB")
-    report("  the page", (folder / "beats.html").stat().st_size / 1e6, "MB", most=20)
+    browse(folder / "beats.html")
+
+
+def browse(file: Path) -> None:
+    report("  the page", file.stat().st_size / 1e6, "MB", most=20)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1600, "height": 900})
         start = time.perf_counter()
-        page.goto((folder / "beats.html").as_uri())
+        page.goto(file.as_uri())
         page.locator("#map").click(trial=True)
         report("  opening it", time.perf_counter() - start, "s", most=2)
         page.evaluate(TIME_CLICKS)
