@@ -149,14 +149,14 @@ class Trainer:
             optimizer.step()
 
         if self._graphed and len(batches) > _WARM_UP_STEPS:
-            _replay(update, batches)
+            replay_as_graph(update, batches)
         else:
             for rows in batches:
                 update(rows)
         return total.item() / len(batches)
 
 
-def _replay(update: Callable[[Tensor], None], batches: Tensor) -> None:
+def replay_as_graph(update: Callable[[Tensor], None], batches: Tensor) -> None:
     """Run the updates from one CUDA graph: for small networks, launches cost more than the work.
 
     It is captured anew each epoch, since the learning rate and dropout are constants in it.
