@@ -1,11 +1,13 @@
+import hashlib
 import shutil
+from dataclasses import replace
 
 import pytest
-from project import ADDRESS, CLINIC, free_port
+from project import ADDRESS, CLINIC, Publisher, free_port
 
 from ecgflow.config.schema import Source
 from ecgflow.data.download import fetch
-from ecgflow.data.holdings import LISTING, Holding, parse_listing
+from ecgflow.data.holdings import LISTING, Holding, parse_listing, sha256
 from ecgflow.errors import EcgflowError
 
 SIGNAL = "sim0000.dat"
@@ -99,3 +101,30 @@ def test_listings_from_other_tools_read_the_same():
             assert parse_listing(line.format(spelled).encode()) == {"a.hea": checksum}
     with pytest.raises(EcgflowError, match="line 1"):
         parse_listing(b"<html>Sign in</html>")
+
+
+def test_a_table_chooses_a_readers_files_and_a_record_can_be_left_out(tmp_path):
+    folder = tmp_path / "mirror" / ADDRESS
+    files = {f"low/{n}.{suffix}": "" for n in range(6) for suffix in ("hea", "dat")}
+    rows = "".join(f"{n // 2}.0,low/{n}\n" for n in range(6))
+    files |= {"high/0.dat": "", "ptbxl_database.csv": f"patient_id,filename_lr\n{rows}"}
+    for name in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(files[name] or name)
+    (folder / LISTING).write_text("".join(f"{sha256(folder / n)} {n}\n" for n in files))
+    group = f"patients-{int(hashlib.sha256(b'1').hexdigest(), 16) % 100:02d}"
+    source = {
+        "reader": "never.called",
+        "tables": ["ptbxl_database.csv"],
+        "grouper": "ecgflow.data.ptb_xl_groups.patient_groups",
+    }
+    with Publisher(tmp_path / "mirror") as server:
+        wanted = replace(holding(tmp_path, server.url, [group], **source), exclude={"3": "noisy"})
+        assert fetched(wanted).is_fetched()
+        taken = sorted(name for name, _ in server.requests)
+    assert taken == ["2.dat", "2.hea", LISTING, "ptbxl_database.csv"]
+    assert wanted.left_out(wanted.listing()) == {"3": "noisy"}
+    everything = replace(wanted, patterns=["*"], exclude={})
+    assert set(everything.files(wanted.listing())) == set(files) - {"high/0.dat"}
+    (wanted.folder / "ptbxl_database.csv").write_text("cut")
+    assert not wanted.is_fetched()

@@ -11,11 +11,12 @@ from ecgflow.storage import build_folder, write_json
 
 def build_collection(entry: CacheEntry) -> None:
     def fill(draft: Path) -> None:
-        arrays = resolve_name(entry.reader)(entry.raw, list(entry.checksums))
+        arrays = resolve_name(entry.reader)(entry.raw, list(entry.files or entry.checksums))
         notes = arrays.pop("notes", [])
+        count = arrays.pop("record_count", len(arrays["labels"]))
         for name, array in arrays.items():
             np.save(draft / f"{name}.npy", array, allow_pickle=False)
         about = {"record": entry.id, "checksums": entry.checksums, "notes": list(notes)}
-        write_json(draft / META, {"format": FORMAT, "examples": len(arrays["labels"]), **about})
+        write_json(draft / META, {"format": FORMAT, "examples": count, **about})
 
     build_folder(entry.folder, fill)

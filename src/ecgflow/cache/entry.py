@@ -20,6 +20,8 @@ class CacheEntry:
     """The raw record, without a suffix; for a reader, the source's folder."""
     folder: Path
     reader: str = ""
+    files: tuple[str, ...] = ()
+    """A reader's files, if they are so many that `checksums` has one digest for them all."""
 
     @property
     def id(self) -> str:

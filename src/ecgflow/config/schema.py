@@ -52,6 +52,11 @@ class Source(Section):
     reader: str = Field(default="", pattern=r"^(\w+(\.\w+)+)?$")
     """For a source that is no set of WFDB records: the import path of a function from its folder
     and file names to the arrays of its one cache."""
+    tables: list[str] = []
+    """Files that describe the others. They are always fetched, and first."""
+    grouper: str = Field(default="", pattern=r"^(\w+(\.\w+)+)?$")
+    """For a `reader` whose files are chosen through `tables`: the import path of a function from
+    the folder to named groups of files. `sets` then name groups."""
     version: Name
     """The publisher's version."""
     licence: str

@@ -45,6 +45,9 @@ def fetch(holding: Holding, origin: Path | str, workers: int = 4) -> None:
         if holding.is_listed:
             content, listing = _read_listing(holding.name, origin)
         holding.folder.mkdir(parents=True, exist_ok=True)
+        tables = holding.tables(listing)
+        for name in holding.wrong_files(tables):
+            _fetch_file(origin, name, holding.folder, tables[name])
         files = holding.files(listing)
         missing = holding.wrong_files(files)
         if missing and holding.source.archive:

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import filter as matching
+from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -85,10 +87,11 @@ class Holding:
     def records(self, listing: dict[str, str]) -> dict[str, dict[str, str]]:
         """Each wanted record's files and their checksums. A reader's files are one record."""
         if self.source.reader:
-            names = select(filter(_INSIDE.fullmatch, listing), self.patterns)
+            names = self._wanted_files(listing)
             if listing and not names:
                 raise EcgflowError(f"{self.name} holds none of the files that the config asks for.")
-            return {WHOLE: {name: listing[name] for name in names if name not in self.exclude}}
+            kept = {name: listing[name] for name in names if not self._excluded_as(name)}
+            return {WHOLE: self.tables(listing) | kept}
         records = {
             record: {record + s: listing[record + s] for s in SUFFIXES if record + s in listing}
             for record in select(_record_names(listing), self.patterns)
@@ -98,20 +101,34 @@ class Holding:
             raise EcgflowError(f"{self.name} holds none of the records that the config asks for.")
         return records
 
+    def tables(self, listing: dict[str, str]) -> dict[str, str]:
+        """The files that must be here before `records` can be asked for."""
+        for name in self.source.tables:
+            if name not in listing or not _INSIDE.fullmatch(name):
+                raise EcgflowError(f"{self.name}'s list of files lacks its table {name}.")
+        return {name: listing[name] for name in self.source.tables}
+
     def files(self, listing: dict[str, str]) -> dict[str, str]:
         return {f: h for files in self.records(listing).values() for f, h in files.items()}
 
     def left_out(self, listing: dict[str, str]) -> dict[str, str]:
         """Records asked for but not used, with the reason."""
-        held = set(listing or ["*"]) if self.source.reader else set(_record_names(listing))
+        if self.source.reader:
+            held = set(self._groups(listing) or ["*"])
+            wanted = [self._excluded_as(name) for name in self._wanted_files(listing)]
+        else:
+            held = set(_record_names(listing))
+            wanted = select(held, self.patterns)
         absent = [p for p in self.patterns if p not in held and not matching(held, p)]
-        excluded = {r: self.exclude[r] for r in select(held, self.patterns) if r in self.exclude}
+        excluded = {record: self.exclude[record] for record in wanted if record in self.exclude}
         return dict.fromkeys(absent, f"not in the source's {LISTING}") | excluded
 
     def is_fetched(self) -> bool:
         """Whether every wanted file matches the listing. Never uses the network."""
         try:
             listing = self.listing()
+            if self.wrong_files(self.tables(listing)):
+                return False
             files = self.files(listing)
         except (FileNotFoundError, EcgflowError):
             return False
@@ -154,6 +171,28 @@ class Holding:
             with suppress(OSError):  # A read-only copy is checked anew each time.
                 write_json(memo_file, memo | learned)
         return wrong
+
+    def _groups(self, listing: dict[str, str]) -> dict[str, list[str]]:
+        """What a reader's patterns choose among: its grouper's groups, or else single files."""
+        if not self.source.grouper:
+            return {name: [name] for name in listing}
+        return _grouped(self.source.grouper, self.folder.absolute(), *self.tables(listing).values())
+
+    def _wanted_files(self, listing: dict[str, str]) -> list[str]:
+        groups = self._groups(listing)
+        names = (name for group in select(groups, self.patterns) for name in groups[group])
+        return sorted(name for name in names if name in listing and _INSIDE.fullmatch(name))
+
+    def _excluded_as(self, file: str) -> str:
+        """The name under which a file is excluded, its own or its record's; empty if it is not."""
+        record = file.rpartition("/")[2].partition(".")[0]
+        return file if file in self.exclude else record if record in self.exclude else ""
+
+
+@cache
+def _grouped(grouper: str, folder: Path, *table_checksums: str) -> dict[str, list[str]]:
+    """Planning asks several times; the checksums tell when the answer is stale."""
+    return dict(resolve_name(grouper)(folder))
 
 
 def _record_names(listing: dict[str, str]) -> list[str]:

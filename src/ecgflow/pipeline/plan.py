@@ -17,6 +17,8 @@ from ecgflow.keys import code_digest, digest
 from ecgflow.learning.runs import Planning, Run
 
 RESULTS = Path("results")
+# Every run copies its entries' checksums, and PTB-XL's alone would take megabytes.
+_MOST_CHECKSUMS = 1000
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,18 @@ class Plan:
             for name, checksums in holding.records(holding.listing()).items():
                 person = holding.source.same_patient.get(name, name)
                 key = digest(recipe, source, person, checksums, beat_labels, terms)
+                files = tuple(checksums) if len(checksums) > _MOST_CHECKSUMS else ()
                 entries[name] = CacheEntry(
                     source=source,
                     name=name,
                     patient=f"{source}/{person}",
-                    checksums=checksums,
+                    checksums={f"{len(files)} files": digest(checksums)} if files else checksums,
                     beat_labels=beat_labels,
                     key=key,
                     raw=holding.folder if reader else holding.folder / name,
                     folder=root / person / f"{name}-{key}",
                     reader=reader,
+                    files=files,
                 )
             self._entries[source] = entries
         return self._entries[source]
