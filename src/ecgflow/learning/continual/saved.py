@@ -1,0 +1,93 @@
+"""A learner as a folder: its recipe, weights, buffer, and a few held-out frames of each task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+
+from ecgflow.cache.load import RecordCache
+from ecgflow.data.holdings import RESTRICTED
+from ecgflow.errors import EcgflowError
+from ecgflow.learning.continual.examples import Examples, Task, cached_frames, take
+from ecgflow.learning.continual.learner import Learner, Recipe
+from ecgflow.learning.runs import MODEL
+from ecgflow.storage import read_versioned, replacing, write_json
+
+FORMAT = 1
+ABOUT, WEIGHTS, BUFFER = "learner.json", "weights.safetensors", "buffer.safetensors"
+PROBES_PER_CLASS = 64
+
+
+def probe_of(task: Task) -> Examples:
+    """A sample of held-out examples, with up to `PROBES_PER_CLASS` of each class."""
+    rng = np.random.default_rng(0)
+    classes = task.examples["labels"].numpy().T
+    drawn = [rng.permutation(np.flatnonzero(has))[:PROBES_PER_CLASS] for has in classes]
+    return take(task.examples, np.unique(np.concatenate(drawn)))
+
+
+@dataclass
+class SavedLearner:
+    learner: Learner
+    probes: dict[str, Examples]
+    """By task. Never trained on: the buffer itself would understate what is forgotten."""
+    simulated: bool
+    restricted: bool
+    """Whether some of its frames may not be redistributed."""
+
+    def save(self, folder: Path, caches: Sequence[Path] = ()) -> None:
+        """Restricted frames stay in `caches` if those are given, and else go where DVC ignores."""
+        pointing = self.restricted and bool(caches)
+        groups = {"buffer": self.learner.buffer} | {f"probe:{n}": p for n, p in self.probes.items()}
+        examples = {
+            f"{field}/{group}": values
+            for group, fields in groups.items()
+            for field, values in fields.items()
+            if not (pointing and field == "frames")
+        }
+        for file, tensors in (
+            (folder / WEIGHTS, self.learner.network.state_dict()),
+            (_buffer_file(folder, self.restricted and not pointing), examples),
+        ):
+            with replacing(file) as draft:
+                draft.write_bytes(save({name: t.cpu().contiguous() for name, t in tensors.items()}))
+        terms = {"simulated": self.simulated, "restricted": self.restricted}
+        about = {"recipe": self.learner.recipe, "caches": caches if pointing else []}
+        write_json(folder / ABOUT, {"format": FORMAT, **terms, **about})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """From a learner's folder, or that of the run that saved it."""
+        folder = folder / MODEL if (folder / MODEL / ABOUT).is_file() else folder
+        if not (folder / ABOUT).is_file():
+            raise EcgflowError(
+                f"{folder} holds no saved learner. Of each method in `continual.saved`, the run "
+                "with split 0 and the first seed has one."
+            )
+        try:
+            about = read_versioned(folder / ABOUT, FORMAT)
+            learner = Learner(TypeAdapter(Recipe).validate_python(about["recipe"]))
+            learner.network.load_state_dict(load((folder / WEIGHTS).read_bytes()))
+            groups: dict[str, Examples] = {}
+            file = _buffer_file(folder, about["restricted"] and not about["caches"])
+            for key, values in load(file.read_bytes()).items():
+                field, group = key.split("/", 1)
+                groups.setdefault(group, {})[field] = values
+            learner.buffer = groups["buffer"]
+            probes = {name: groups[f"probe:{name}"] for name in learner.recipe.tasks}
+        except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+            raise EcgflowError(f"The learner in {folder} is damaged or in part: {error}") from error
+        if caches := [RecordCache(cache) for cache in about["caches"]]:
+            form = (learner.network.length, learner.recipe.unit_range)
+            for examples in groups.values():
+                examples["frames"] = cached_frames(caches, examples["origin"], *form)
+        return cls(learner, probes, about["simulated"], about["restricted"])
+
+
+def _buffer_file(folder: Path, restricted: bool) -> Path:
+    return folder / RESTRICTED / BUFFER if restricted else folder / BUFFER
