@@ -1,0 +1,1 @@
+"""CLOPS and its rivals: learning diseases, years, leads and hospitals in turn."""

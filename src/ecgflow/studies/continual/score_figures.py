@@ -1,0 +1,110 @@
+"""Figures of scores: learning curves, the table of results, and the ablations' heat maps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ecgflow.config.continual import Ablations
+from ecgflow.learning.runs import CURVES, Run
+from ecgflow.report.plots import interval_text
+from ecgflow.report.style import COLOURS, GREY, new_figure
+from ecgflow.storage import read_json
+from ecgflow.studies.continual import published
+from ecgflow.studies.continual.plan import RULES, grid_variant
+
+_TITLES = {"average_auc": "Average AUC", "bwt": "BWT", "bwt_t": "BWT_t", "bwt_lambda": "BWT_λ"}
+_RULE_TITLES = ("Store highest (CLOPS)", "Store lowest", "Random storage", "Random acquisition")
+
+
+def task_colours(count: int) -> list[Any]:
+    many = colormaps["turbo"](np.linspace(0.04, 0.96, count))
+    return [*(COLOURS[:count] if count <= len(COLOURS) else many)]
+
+
+def curves_figure(traced: Mapping[str, list[Run]]) -> Figure:
+    """A panel for each method, averaged over its runs. A line is dotted until its task begins."""
+    scenario = next(iter(traced.values()))[0].settings["scenario"]
+    names, epochs = [task.name for task in scenario.tasks], scenario.epochs
+    figure = new_figure(5 * len(traced), 3.6)
+    axes = figure.subplots(1, len(traced), sharey=True, squeeze=False)[0]
+    for axis, (method, runs) in zip(axes, traced.items(), strict=True):
+        histories = [pd.DataFrame(read_json(run.folder / CURVES)["learning"]) for run in runs]
+        mean = pd.concat(histories).groupby(level=0).mean().rename(lambda epoch: epoch + 1)
+        for number, (name, colour) in enumerate(zip(names, task_colours(len(names)), strict=True)):
+            start, curve = number * epochs, mean.get(f"auc/{name}", pd.Series())
+            axis.axvspan(start, start + epochs, color=colour, alpha=0.1, linewidth=0)
+            axis.plot(curve.loc[: start + 1], ":", color=colour, linewidth=0.8)
+            axis.plot(curve.loc[start + 1 :], color=colour, linewidth=1.4)
+            place = {"transform": axis.get_xaxis_transform(), "ha": "center", "fontsize": 8}
+            axis.text(start + epochs / 2, 1.01, name, color=colour, fontweight="bold", **place)
+        axis.set(xlim=(0, len(names) * epochs), xlabel="Epoch")
+        axis.set_title(method, pad=16)
+    axes[0].set_ylabel("Validation AUC")
+    return figure
+
+
+def table_figure(means: pd.DataFrame, paper: Mapping[str, tuple[float, ...]], title: str) -> Figure:
+    """`means` has one scenario's rows of the variant `main`."""
+    cells = {(row.method, row.partition, row.metric): row for row in means.itertuples()}
+    methods, sides = list(dict.fromkeys(means["method"])), ["test", "validation"]
+    figure = new_figure(11, 0.25 * len(methods) + 1.1)
+    axis = figure.subplots()
+    axis.set(xlim=(0, 1), ylim=(len(methods) - 0.4, -2.6), title=title)
+    axis.set_axis_off()
+    axis.axhline(-0.55, color=GREY, linewidth=0.8)
+    for row, method in enumerate(methods):
+        axis.text(0, row, method, va="center", fontweight="bold")
+        axis.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.1 * (row % 2), linewidth=0)
+    for column, metric in enumerate(published.METRICS):
+        right = 0.29 + 0.21 * column + np.array([0, 0.062, 0.115]) - 0.04 * (column > 0)
+        axis.text(right[1], -2, _TITLES[metric], ha="center", va="center", fontweight="bold")
+        texts = {}
+        for side in sides:
+            show = interval_text if (column, side) == (0, "test") else lambda s: f"{s.value:.3f}"
+            found = [cells.get((method, side, metric)) for method in methods]
+            texts[side.replace("validation", "valid.")] = [show(s) if s else "" for s in found]
+        if paper:
+            theirs = [paper.get(method, ())[column : column + 1] for method in methods]
+            texts["paper"] = [f"{value[0]:.3f}" if value else "" for value in theirs]
+        for x, (heading, own) in zip(right, texts.items(), strict=False):
+            colour = COLOURS[0] if heading == "paper" else "black"
+            for row, text in enumerate([heading, *own], -1):
+                axis.text(x, row, text, ha="right", va="center", color=colour)
+    return figure
+
+
+def ablation_figure(means: pd.DataFrame, ablations: Ablations) -> Figure:
+    """`means` has the test rows of the variants of CLOPS."""
+    auc = means[means["metric"] == "average_auc"].set_index("variant")["value"]
+    rows, columns = ablations.storage, ablations.acquisition
+    grids = np.array(
+        [[[auc[grid_variant(rule, b, a)] for a in columns] for b in rows] for rule in RULES]
+    )
+    figure = new_figure(11, 3.1)
+    axes = figure.subplots(1, len(RULES), sharey=True)
+    for axis, grid, title in zip(axes, grids, _RULE_TITLES, strict=True):
+        labels = [[f"{share:g}" for share in shares] for shares in (rows, columns)]
+        draw_grid(axis, grid, labels[0], labels[1], (grids.min(), grids.max()))
+        axis.set(title=title, xlabel="Acquisition fraction a")
+    axes[0].set_ylabel("Storage fraction b")
+    return figure
+
+
+def draw_grid(
+    axis: Axes,
+    grid: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    limits: tuple[float, float],
+) -> None:
+    axis.imshow(grid, cmap="Blues", vmin=limits[0], vmax=limits[1], aspect="auto")
+    for (row, column), value in np.ndenumerate(grid):
+        colour = "white" if value > limits[0] + 0.6 * (limits[1] - limits[0]) else "black"
+        axis.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour, fontsize=8)
+    axis.set_xticks(range(len(columns)), columns)
+    axis.set_yticks(range(len(rows)), rows)

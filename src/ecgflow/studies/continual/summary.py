@@ -1,0 +1,115 @@
+"""From the study's runs to its scores and figures."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from ecgflow.config.continual import Ablations
+from ecgflow.learning.runs import Run
+from ecgflow.report.summary import Summary
+from ecgflow.studies.continual import published, score_figures, storage_figures
+from ecgflow.studies.continual.matrices import PAIR_SCORED
+from ecgflow.studies.continual.plan import CLOPS, ORDERS, RULES
+from ecgflow.studies.continual.scores import ALL, lacking_classes, score_scenario
+from ecgflow.studies.continual.similarity import STORAGE, curriculum
+
+
+def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
+    scenarios = {name: list(own) for name, own in groupby(runs, lambda run: run.experiment)}
+    scores = pd.concat(score_scenario(own, settings["resamples"]) for own in scenarios.values())
+    means = scores[scores["seed"] == ALL]
+    main = means[(means["variant"] == "main") & ~means["method"].str.contains(" minus ")]
+    headline = main[(main["partition"] == "test") & main["metric"].isin(["average_auc", "bwt"])]
+    summary.add_scores(scores, headline, {name: own[0].entries for name, own in scenarios.items()})
+
+    for name, own in scenarios.items():
+        _add_notes(summary, own, means[means["experiment"] == name])
+        _add_table(summary, own[0], main[main["experiment"] == name])
+        traced: dict[str, list[Run]] = {}
+        for run in (run for run in own if run.settings["traced"]):
+            traced.setdefault(run.method, []).append(run)
+        if traced:
+            summary.add_figure(
+                f"continual-curves-{name}",
+                score_figures.curves_figure(traced),
+                f"{name}: each task's AUC while the tasks are learned in turn, for the first seed "
+                "and averaged over splits. A line is dotted before its own shaded block.",
+            )
+        clops = next((run for run in own if run.method == CLOPS), None)
+        if clops and (clops.folder / STORAGE).exists():
+            storage = pd.read_parquet(clops.folder / STORAGE)
+            _add_storage(summary, clops, storage)
+            if (ablations := settings["ablations"]) and ablations.scenario == name:
+                tested = means[(means["experiment"] == name) & (means["partition"] == "test")]
+                _add_ablations(summary, ablations, tested, storage)
+
+
+def _add_notes(summary: Summary, runs: list[Run], means: pd.DataFrame) -> None:
+    name, tasks = runs[0].experiment, runs[0].settings["scenario"].tasks
+    for run in {run.split: run for run in runs if run.settings["variant"] == "main"}.values():
+        summary.notes += [
+            f"{name}, split {run.split}: the {partition} patients of task {tasks[number].name} "
+            f"cannot score {', '.join(classes)}, which the averages leave out."
+            for partition, number, classes in lacking_classes(run)
+        ]
+    paired = means[(means["variant"] == PAIR_SCORED) & (means["metric"] == "average_auc")]
+    if values := [
+        f"{r.method} {r.value:.3f}" for r in paired.itertuples() if r.partition == "test"
+    ]:
+        summary.notes.append(
+            f"{name}, pair-scored test AUC: {', '.join(values)}. That variant is told each frame's "
+            "task, so it cannot be compared with the rest or with the paper."
+        )
+
+
+def _add_table(summary: Summary, run: Run, means: pd.DataFrame) -> None:
+    name = run.experiment
+    paper = {} if summary.simulated else published.TABLE.get(name, {})
+    caption = f"{name}: means over splits and seeds, with a 95% interval for the test AUC."
+    if paper:
+        caption += " The paper's figures are validation scores"
+        alike = {entry.source for entry in run.entries} == published.SOURCES[name]
+        caption += "." if alike else " on other data, and show only how its methods ranked."
+        caption += " Its joint training was 12-way." if name == "class" else ""
+    title = f"{name}: {', '.join(entry.source for entry in run.entries)}"
+    figure = score_figures.table_figure(means, paper, title)
+    summary.add_figure(f"continual-table-{name}", figure, caption)
+
+
+def _add_storage(summary: Summary, run: Run, storage: pd.DataFrame) -> None:
+    # A figure of a frame is a copy of it.
+    allowed = [number for number, entry in enumerate(run.entries) if summary.may_show(entry)]
+    drawable = storage[storage["cache"].isin(allowed)]
+    ending = (
+        ", with the frames at either end."
+        if len(drawable)
+        else ". No ECG is drawn, as the source may not be redistributed."
+    )
+    summary.add_figure(
+        f"continual-storage-{run.experiment}",
+        storage_figures.storage_figure(storage, drawable, run),
+        f"{run.experiment}: the storage scores in CLOPS's first run{ending}",
+    )
+
+
+def _add_ablations(
+    summary: Summary, ablations: Ablations, means: pd.DataFrame, storage: pd.DataFrame
+) -> None:
+    if ablations.storage and ablations.acquisition:
+        summary.add_figure(
+            "continual-ablations",
+            score_figures.ablation_figure(means[means["method"] == CLOPS], ablations),
+            f"{ablations.scenario}: average test AUC, from one seed on {ablations.grid_splits} of "
+            "the splits. Where all is stored or all replayed, the rule for choosing has no effect.",
+        )
+    changes = means[means["method"] == f"{CLOPS} minus {CLOPS}"]
+    orders = [" → ".join(curriculum(storage, easy_first)) for easy_first in (True, False)]
+    summary.add_figure(
+        "continual-order",
+        storage_figures.order_figure(storage, changes[changes["variant"].isin([*RULES, *ORDERS])]),
+        f"{ablations.scenario}: task similarity in the first split, and what another rule or order "
+        f"changes on {ablations.splits} of the splits, with 95% intervals. In the first, "
+        f"easy-to-hard is {orders[0]}, and hard-to-easy is {orders[1]}.",
+    )
