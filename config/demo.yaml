@@ -5,6 +5,8 @@ data:
     simulated-beats: all
     simulated-retinas: all
     iris: all
+    sklearn-digits: all
+    simulated-frames: all
   simulation: {patients: 20, minutes: 4, seed: 0, emergencies: true}
 
 features:
@@ -89,6 +91,37 @@ anomaly:
       beat_training: {epochs: 5, batch_size: 128}
       rhythm_training: {epochs: 6, batch_size: 128}
   resamples: 200
+
+continual:
+  scenarios:
+    class:
+      <<: &quick {source: simulated-frames, leads: [MLII], epochs: 3, optimiser: {learning_rate: 0.001}}
+      paired: true
+      tasks:
+        - {name: AFIB-N, classes: [AFIB, N]}
+        - {name: SVTA-B, classes: [SVTA, B]}
+    domain:
+      <<: *quick
+      tasks: [{name: MLII, leads: [MLII]}, {name: V1, leads: [V1]}]
+  methods:
+    finetune: {strategy: ecgflow.learning.continual.strategy.Strategy}
+    joint: {strategy: ecgflow.learning.continual.strategy.Joint}
+    gem: {strategy: ecgflow.learning.continual.rivals.Gem}
+    mir: {strategy: ecgflow.learning.continual.rivals.Mir}
+    derpp: {strategy: ecgflow.learning.continual.rivals.DarkReplay}
+    replay: {strategy: ecgflow.learning.continual.clops.Replay}
+    clops: {strategy: ecgflow.learning.continual.clops.Clops}
+    best:
+      strategy: ecgflow.learning.continual.balanced.BalancedReplay
+      network: {model: ecgflow.models.rhythm.RhythmNetwork}
+      optimiser: {batch_size: 16, learning_rate: 0.004, weight_decay: 0.05, label_smoothing: 0.2, anneal: true}
+      output_per_class: true
+  seeds: [0]
+  resamples: 100
+
+explorer:
+  digits: {source: sklearn-digits, examples: 1000}
+  heartbeats: {experiment: ds1-ds2, method: modular, examples: 1500}
 
 svm:
   experiments:

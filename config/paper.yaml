@@ -11,6 +11,12 @@ data:
     perg-ioba: tables
     wisconsin: all
     iris: all
+    mnist: all
+    cardiology: all
+    chapman: dated
+    chapman-dates: all
+    cpsc: cpsc-2018
+    ptb-xl: all
 
 features:
   window_beats: 3
@@ -136,6 +142,70 @@ anomaly:
       rhythm_records: [vfdb]
       tests: {monitor-ds2: [mitdb:ds2]}
       seeds: [0, 1, 2, 3, 4]
+
+continual:
+  scenarios:
+    class:
+      source: cardiology
+      paired: true
+      splits: 5
+      tasks:
+        - {name: 0-1, classes: [AFIB, AVB_TYPE2]}
+        - {name: 2-3, classes: [BIGEMINY, EAR]}
+        - {name: 4-5, classes: [IVR, JUNCTIONAL]}
+        - {name: 6-7, classes: [NOISE, NSR]}
+        - {name: 8-9, classes: [SVT, TRIGEMINY]}
+        - {name: 10-11, classes: [VT, WENCKEBACH]}
+    time:
+      source: chapman
+      dates_from: chapman-dates
+      unit_range: true
+      validation_share: 0.2
+      optimiser: {batch_size: 256}
+      tasks:
+        - {name: term-1, before: 2018-01-16}
+        - {name: term-2, since: 2018-01-16, before: 2018-02-09}
+        - {name: term-3, since: 2018-02-09, before: 2018-12-30}
+    domain:
+      source: cpsc
+      labels: finding
+      unit_range: true
+      epochs: 40
+      optimiser: {batch_size: 256}
+      tasks: [{name: I, leads: [I]}, {name: II, leads: [II]}, {name: III, leads: [III]},
+              {name: aVL, leads: [aVL]}, {name: aVR, leads: [aVR]}, {name: aVF, leads: [aVF]},
+              {name: V1, leads: [V1]}, {name: V2, leads: [V2]}, {name: V3, leads: [V3]},
+              {name: V4, leads: [V4]}, {name: V5, leads: [V5]}, {name: V6, leads: [V6]}]
+    institute:
+      source: chapman
+      leads: [II, V2, aVL, aVR]
+      epochs: 60
+      optimiser: {batch_size: 256}
+      tasks:
+        - {name: chapman}
+        - {name: cpsc, source: cpsc, labels: finding}
+        - {name: ptb-xl, source: ptb-xl, labels: statement}
+  methods:
+    finetune: {strategy: ecgflow.learning.continual.strategy.Strategy}
+    joint: {strategy: ecgflow.learning.continual.strategy.Joint}
+    gem: {strategy: ecgflow.learning.continual.rivals.Gem}
+    mir: {strategy: ecgflow.learning.continual.rivals.Mir}
+    derpp: {strategy: ecgflow.learning.continual.rivals.DarkReplay}
+    replay: {strategy: ecgflow.learning.continual.clops.Replay}
+    clops: {strategy: ecgflow.learning.continual.clops.Clops}
+    best: &best
+      strategy: ecgflow.learning.continual.balanced.BalancedReplay
+      network: {model: ecgflow.models.rhythm.RhythmNetwork}
+      optimiser: {batch_size: 64, learning_rate: 0.004, weight_decay: 0.05, label_smoothing: 0.2, anneal: true}
+      output_per_class: true
+    clops-on-best: {<<: *best, strategy: ecgflow.learning.continual.clops.Clops}
+    joint-on-best: {<<: *best, strategy: ecgflow.learning.continual.strategy.Joint}
+  seeds: [0, 1, 2, 3, 4]
+  ablations: {splits: 5, grid_splits: 5}
+
+explorer:
+  digits: {source: mnist, examples: 1000}
+  heartbeats: {experiment: ds1-ds2, method: modular, examples: 10000}
 
 svm:
   experiments:

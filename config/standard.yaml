@@ -8,6 +8,10 @@ data:
     perg-ioba: tables
     wisconsin: all
     iris: all
+    mnist: all
+    cardiology: all
+    chapman: standard
+    ptb-xl: standard
 
 features:
   window_beats: 3
@@ -108,6 +112,71 @@ anomaly:
       rhythm_records: [vfdb]
       tests: {monitor-ds2: [mitdb:ds2]}
       seeds: [0, 1, 2]
+
+continual:
+  scenarios:
+    class:
+      source: cardiology
+      paired: true
+      splits: 5
+      tasks:
+        - {name: 0-1, classes: [AFIB, AVB_TYPE2]}
+        - {name: 2-3, classes: [BIGEMINY, EAR]}
+        - {name: 4-5, classes: [IVR, JUNCTIONAL]}
+        - {name: 6-7, classes: [NOISE, NSR]}
+        - {name: 8-9, classes: [SVT, TRIGEMINY]}
+        - {name: 10-11, classes: [VT, WENCKEBACH]}
+    time:
+      source: ptb-xl
+      leads: [II]
+      unit_range: true
+      epochs: 10
+      optimiser: &quicker {batch_size: 64, learning_rate: 0.001}
+      tasks:
+        - {name: 1984-1991, before: 1992-01-01}
+        - {name: 1992-1995, since: 1992-01-01, before: 1996-01-01}
+        - {name: 1996-2001, since: 1996-01-01}
+    domain:
+      source: ptb-xl
+      labels: diagnosis
+      most_patients: 1500
+      unit_range: true
+      epochs: 5
+      optimiser: *quicker
+      tasks: [{name: I, leads: [I]}, {name: II, leads: [II]}, {name: III, leads: [III]},
+              {name: aVL, leads: [aVL]}, {name: aVR, leads: [aVR]}, {name: aVF, leads: [aVF]},
+              {name: V1, leads: [V1]}, {name: V2, leads: [V2]}, {name: V3, leads: [V3]},
+              {name: V4, leads: [V4]}, {name: V5, leads: [V5]}, {name: V6, leads: [V6]}]
+    institute:
+      source: ptb-xl
+      leads: [II]
+      epochs: 10
+      optimiser: *quicker
+      tasks:
+        - {name: chapman, source: chapman}
+        - {name: ptb-xl-0, site: 0}
+        - {name: ptb-xl-1, site: 1}
+        - {name: ptb-xl-2, site: 2}
+  methods:
+    finetune: {strategy: ecgflow.learning.continual.strategy.Strategy}
+    joint: {strategy: ecgflow.learning.continual.strategy.Joint}
+    gem: {strategy: ecgflow.learning.continual.rivals.Gem}
+    mir: {strategy: ecgflow.learning.continual.rivals.Mir}
+    derpp: {strategy: ecgflow.learning.continual.rivals.DarkReplay}
+    replay: {strategy: ecgflow.learning.continual.clops.Replay}
+    clops: {strategy: ecgflow.learning.continual.clops.Clops}
+    best: &best
+      strategy: ecgflow.learning.continual.balanced.BalancedReplay
+      network: {model: ecgflow.models.rhythm.RhythmNetwork}
+      optimiser: {batch_size: 64, learning_rate: 0.004, weight_decay: 0.05, label_smoothing: 0.2, anneal: true}
+      output_per_class: true
+    clops-on-best: {<<: *best, strategy: ecgflow.learning.continual.clops.Clops, most_seeds: 1}
+    joint-on-best: {<<: *best, strategy: ecgflow.learning.continual.strategy.Joint, most_seeds: 1}
+  ablations: {splits: 2, storage: [0.1, 0.25, 1], acquisition: [0.1, 0.5, 1]}
+
+explorer:
+  digits: {source: mnist, examples: 1000}
+  heartbeats: {experiment: ds1-ds2, method: modular, examples: 10000}
 
 svm:
   experiments:
