@@ -52,14 +52,14 @@ beats:
       methods: [best, best-no-tda]
       seeds: [0, 1, 2, 3, 4]
   sequence_networks:
-    best: &best
+    best: &context
       model: ecgflow.models.context.ContextNetwork
       params: {topology: true}
       sequences_per_epoch: 8000
       calibration:  # As extras/extended-folds.yaml reports it.
         {N: [0.46, 0.96], S: [0.43, -0.13], V: [0.96, -1.24], F: [0.4, -2.18], Q: [0.48, -0.66]}
     best-no-tda:
-      <<: *best
+      <<: *context
       params: {topology: false}
   networks:
     modular:
