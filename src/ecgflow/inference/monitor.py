@@ -32,6 +32,8 @@ class Monitor:
         folder = PACKAGED_MONITOR if model is None else Path(model)
         self.fs = float(fs)
         self._model = MonitorModel.load(folder / MODEL if (folder / MODEL).is_dir() else folder)
+        # Loads or compiles the kernels now, so that the first samples do not wait for it.
+        Watcher(self._model, self.fs, 1).feed(np.zeros((2 * round(fs), 1)))
         self._watcher: Watcher | None = None
         self._leads = self._samples = 0
 

@@ -41,7 +41,9 @@ class LiveSignal:
         self._taken += len(samples)
         self._made = int((self._taken - 1) * RATE / self._fs) + 1
         places = np.arange(made, self._made) * self._fs / RATE - taken
-        rows = _append(self._rows, self._filter(bridged), missing, self._last, places)
+        # Another memory layout would have numba compile again, in mid-stream.
+        waves = np.ascontiguousarray(self._filter(bridged))
+        rows = _append(self._rows, waves, missing, self._last, places)
         self._rows = rows[:, :, -HISTORY:].copy()
         return Stretch(rows, made - HISTORY)
 

@@ -39,7 +39,7 @@ class Observer:
         self._detector, self._beats = LiveDetector(leads), LiveBeats(leads)
 
     def observe(self, samples: np.ndarray) -> Observed:
-        stretch = self._signal.extend(np.ascontiguousarray(samples, np.float64))
+        stretch = self._signal.extend(np.array(samples, np.float64, order="C"))
         found, levels = self._detector.find(stretch)
         ends, windows = describe_windows(stretch, levels)
         gone = stretch.rows[MISSING].min(axis=0)

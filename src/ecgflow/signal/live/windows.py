@@ -23,7 +23,7 @@ def describe_windows(stretch: Stretch, levels: np.ndarray) -> tuple[np.ndarray, 
     """
     rows, first = stretch
     ends = np.arange(HISTORY + (-first - HISTORY - 1) % RATE, rows.shape[2], RATE)
-    waves = rows[WAVE][:, ends[:, None] + np.arange(1 - _LENGTH, 1)]
+    waves = rows[WAVE].take(ends[:, None] + np.arange(1 - _LENGTH, 1), axis=1)
     spectra = np.fft.rfft(waves)
     power = spectra.real**2 + spectra.imag**2
     power[:, :, : _EDGES[1]] *= 0.1  # Baseline wander must not rule the measures of rhythm.
