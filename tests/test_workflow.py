@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -7,9 +8,12 @@ import wfdb
 from project import ADDRESS, Project, jobs_in
 from sklearn.metrics import balanced_accuracy_score
 
+from ecgflow.config.root import STUDIES
 from ecgflow.data.simulate import write_listing
 from ecgflow.storage import read_json
 
+PCA = "sklearn.decomposition.PCA"
+ROW = ["study", "experiment", "method", "metric"]
 CACHES = "work/demo/caches/*/*/*/contents.json"
 RUNS = "results/demo/runs/*/*/contents.json"
 
@@ -26,7 +30,20 @@ def test_the_demo_gives_every_row_and_figure_and_says_simulated(tmp_path):
     demo = Project(tmp_path)
     demo.call("ecgflow", "run", "--cores", "2")
     scores = demo.scores()
-    assert scores["simulated"].all()
+    # Only scikit-learn's bundled sets are real.
+    assert set(scores.query("not simulated")["experiment"]) == {"digits", "iris-2"}
+    assert set(scores["study"]) == set(STUDIES)
+    found = set(scores.query("variant == 'main' and seed == 'all'").set_index(ROW).index)
+    assert found >= {
+        ("anomaly", "ecg5000", "paper", "balanced_accuracy"),
+        ("anomaly", "mitdb", "best", "auc"),
+        ("anomaly", "vfdb", "monitor", "episode_sensitivity"),
+        ("anomaly", "vfdb", "monitor", "false_urgent_per_hour"),
+        ("continual", "class", "clops", "bwt_lambda"),
+        ("explorer", "digits", "tsne", "loop_group_accuracy"),
+        ("svm", "perg", "anneal", "accuracy_unnested"),
+    }
+    scores = scores.query("study == 'beats'")
     main = scores.query("variant == 'main' and partition == 'test' and seed == 'all'")
     values = main.set_index(["experiment", "metric", "method"])["value"].sort_index()
     methods = {"modular", "modular-no-tda", "knn-euclidean", "knn-dtw", "boosted-trees"}
@@ -37,9 +54,27 @@ def test_the_demo_gives_every_row_and_figure_and_says_simulated(tmp_path):
     assert values["ds1-ds2", "f1_V", "best"] > 0.8
     assert {"f1_S", "f1_F", "sensitivity_V", "predictivity_S"} <= set(main["metric"])
     assert {"rate-slow", "rate-fast", "stretch-0.6", "warp-1.6"} <= set(scores["variant"])
-    assert len(list(demo.results.glob("figures/*.png"))) == 10
+    figures = Counter(file.name.partition("-")[0] for file in demo.results.glob("figures/*.png"))
+    assert figures.keys() == set(STUDIES)
+    assert (figures["beats"], figures["anomaly"]) == (10, 11)
+    assert {file.name for file in demo.results.glob("explorer/*")} == {"digits.html", "beats.html"}
+    assert all(demo.published(study=study) for study in STUDIES)
     assert "Simulated data" in (demo.results / "report.html").read_text("utf-8")
     assert all("(simulated)" in run.info.run_name for run in demo.published())
+
+
+def test_a_study_alone_leaves_the_others_in_the_report_while_they_are_current(finished):
+    pool = {"records": ["simulated-beats"], "baselines": {"pca": {"model": PCA}}}
+    anomaly = {
+        "experiments": {"ecg5000": None, "mitdb": None, "pool": pool},
+        "monitors": {"vfdb": None},
+    }
+    finished.configure({"data": {"sources": {"simulated-beats": "all"}}, "anomaly": anomaly})
+    assert "train_networks" not in jobs_in(finished.run("anomaly"))
+    assert set(finished.scores()["study"]) == {"beats", "anomaly"}
+    finished.configure({"beats": {"training": {"epochs": 1}}})
+    assert jobs_in(finished.run("anomaly")) <= {"write_report", "publish"}
+    assert set(finished.scores()["study"]) == {"anomaly"}
 
 
 def test_scores_follow_from_predictions_on_unseen_patients(reference):
