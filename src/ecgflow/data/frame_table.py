@@ -59,6 +59,8 @@ def read_frames(
         found.patients += [row.get("patient", row["file"]).casefold()] * len(whole)
     if not found.frames:
         raise EcgflowError(f"{table} names no recording that has a whole frame.")
+    if "patient" not in row:
+        found.notes.append("The table has no column patient, so each file counts as one person.")
     return found
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -121,13 +122,13 @@ def _label_matrix(
     labels: Sequence[str | Collection[str]], recipe: Recipe
 ) -> tuple[list[str], Tensor]:
     """The task's classes, and frames by them. A name in any letter case finds a known class."""
-    known = {name.partition(":")[2].casefold(): name for name in recipe.classes}
-    known |= {name.casefold(): name for name in recipe.classes}
+    known = {_plain(name.partition(":")[2]): name for name in recipe.classes}
+    known |= {_plain(name): name for name in recipe.classes}
 
     def resolved(label: object) -> str:
         if pd.isna(label) or not (text := str(label).strip()):
             raise EcgflowError("A frame's label is empty.")
-        return known.setdefault(text.casefold(), f"added:{text}")
+        return known.setdefault(_plain(text), f"added:{text}")
 
     listed = [
         one if isinstance(one, Collection) and not isinstance(one, str) else [one] for one in labels
@@ -144,6 +145,10 @@ def _label_matrix(
     order = list(dict.fromkeys([*recipe.classes, *classes]))
     classes.sort(key=order.index)
     return classes, torch.tensor([[c in one for c in classes] for one in sets], dtype=torch.int8)
+
+
+def _plain(label: str) -> str:
+    return normalize("NFKC", label).casefold().rstrip(".")
 
 
 def _held_out(
