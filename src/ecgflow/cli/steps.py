@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ecgflow.cli.process import lazy_collection, plain_errors
+from ecgflow.data.cohort.holding import CohortHolding
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import Run
 from ecgflow.pipeline.jobs import Jobs
@@ -23,9 +24,14 @@ log = logging.getLogger("ecgflow")
 
 
 def fetch_source(plan: Plan, source: str) -> None:
+    holding, workers = plan.holdings[source], plan.config.compute.downloads
+    if isinstance(holding, CohortHolding):
+        from ecgflow.data.cohort.convert import convert_cohort
+
+        convert_cohort(holding)
+        return
     from ecgflow.data.download import fetch
 
-    holding, workers = plan.holdings[source], plan.config.compute.downloads
     if holding.source.reader or not holding.source.simulated:
         fetch(holding, holding.origin, workers)
         return

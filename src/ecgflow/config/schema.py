@@ -1,6 +1,7 @@
 """The options that studies share. This folder holds no logic that a result depends on."""
 
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -93,9 +94,41 @@ class Simulation(Section):
     """Whether each record has one sustained ventricular tachycardia, fibrillation or pause."""
 
 
+CohortColumn = Literal["file", "patient", "set", "rate", "lead", "unit", "annotations", "label"]
+
+
+class Cohort(Section):
+    sheet: Path
+    """A CSV or xlsx file with a row for each recording, and the columns `file` and `patient`."""
+    folder: Path | None = None
+    """Where the sheet's file names start from; by default, the sheet's own folder."""
+    columns: dict[CohortColumn, str] = {}
+    """The title of each column that has another, as `patient: MRN`. An empty one ignores it."""
+    rate: PositiveFloat | None = None
+    """In Hz, for rows that give none. It never overrules a file's own."""
+    lead: str = ""
+    """The one lead to read, for rows that name none; by default, a file's best one or two."""
+    unit: str = ""
+    """For files and rows that give none: `V`, `mV`, `uV`, or the number of steps in a mV."""
+    annotator: Name = "atr"
+    """The suffix of WFDB annotation files."""
+    rename: dict[str, str] = {}
+    """Labels to read as others, in any letter case, as `PVC: V` or `AF: AFIB`."""
+    frame_seconds: float | None = Field(default=None, ge=1, le=60)
+    """If given, the cohort serves continual learning: each recording is cut into frames of this
+    length, which take its row's `label`. Otherwise its beats are labelled."""
+    label_set: Name = "rhythm"
+    """What a scenario's `labels` calls the frames' labels."""
+    classes: list[str] = []
+    """The labels that frames may have, so that a misspelt one is reported; by default, any."""
+
+
 class Data(Section):
     sources: dict[Name, str | list[str]]
     """Catalog entries to fetch and cache, each with `all`, a set's name or a list of records."""
+    cohorts: dict[Name, Cohort] = {}
+    """Your own recordings. Each cohort is a source of that name, and private unless `catalog`
+    marks it redistributable."""
     exclude: dict[str, str] = {}
     """Records to leave out, as `source/record: reason`. The report lists them."""
     catalog: dict[Name, dict[str, Any]] = {}

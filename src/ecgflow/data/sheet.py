@@ -2,7 +2,7 @@
 
 import csv
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +18,7 @@ _SEPARATORS = "\t;,| "
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 Rows = dict[int, list[str]]
 """By line or row number."""
+IsTitle = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,15 @@ def plain(cell: str) -> str:
     return " ".join(cell.split()).casefold()
 
 
-def read_sheet(path: Path, title: str) -> Sheet:
-    """The table whose row of titles has `title` in it. Of a workbook, the first sheet with one."""
+def read_sheet(path: Path, title: str, spelling: Callable[[str], str] = plain) -> Sheet:
+    """The table whose row of titles has `title` in it. Of a workbook, the first sheet with one.
+
+    Two titles are the same if they have the same `spelling`.
+    """
+
+    def is_title(cell: str) -> bool:
+        return spelling(cell) == spelling(title)
+
     if not path.is_file():
         raise EcgflowError("it is a folder" if path.is_dir() else "there is no such file")
     with path.open("rb") as file:
@@ -50,8 +58,8 @@ def read_sheet(path: Path, title: str) -> Sheet:
     _check_size(path.stat().st_size)
     if opening == _OLD_EXCEL:
         raise EcgflowError("it is an old or a locked workbook; save it as xlsx or CSV UTF-8")
-    rows, notes = _workbook(path, title) if opening == _ZIP else (_text(path, title), [])
-    line = _title_line(rows.items(), title)
+    rows, notes = _workbook(path, is_title) if opening == _ZIP else (_text(path, is_title), [])
+    line = _title_line(rows.items(), is_title)
     if line is None:
         widest = max(islice(rows.values(), _TITLES_WITHIN), key=len, default=[])
         titles = [
@@ -72,7 +80,7 @@ def read_sheet(path: Path, title: str) -> Sheet:
 
 def _check_size(size: int) -> None:
     if size > MOST_MEGABYTES * 1e6:
-        raise EcgflowError(f"it holds over {MOST_MEGABYTES} MB; keep fewer waves or points")
+        raise EcgflowError(f"it holds over {MOST_MEGABYTES} MB; keep fewer rows or columns")
 
 
 def _filled(rows: Iterable[tuple[int, Iterable[str]]]) -> Rows:
@@ -80,14 +88,14 @@ def _filled(rows: Iterable[tuple[int, Iterable[str]]]) -> Rows:
     return {number: row for number, row in stripped if any(row)}
 
 
-def _title_line(rows: Iterable[tuple[int, list[str]]], title: str) -> int | None:
+def _title_line(rows: Iterable[tuple[int, list[str]]], is_title: IsTitle) -> int | None:
     """The fullest early row that has the title, since a heading may hold the word too."""
     early = islice(rows, _TITLES_WITHIN)
-    filled = {n: sum(map(bool, row)) for n, row in early if plain(title) in map(plain, row)}
+    filled = {n: sum(map(bool, row)) for n, row in early if any(map(is_title, row))}
     return max(filled, key=filled.__getitem__, default=None)
 
 
-def _text(path: Path, title: str) -> Rows:
+def _text(path: Path, is_title: IsTitle) -> Rows:
     try:
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
@@ -103,7 +111,7 @@ def _text(path: Path, title: str) -> Rows:
     def fit(separator: str) -> tuple[bool, int]:
         """Whether it parts the titles, and into how many columns that the next row has too."""
         early = split(lines[: 2 * _TITLES_WITHIN], separator)
-        line = _title_line(early.items(), title)
+        line = _title_line(early.items(), is_title)
         widths = [len(row) for number, row in early.items() if number >= (line or 0)]
         return line is not None, min(widths[0], max(widths[1:], default=1)) if widths else 0
 
@@ -114,7 +122,7 @@ def _text(path: Path, title: str) -> Rows:
         raise EcgflowError(f"a quotation mark is out of place ({error}); remove it") from None
 
 
-def _workbook(path: Path, title: str) -> tuple[Rows, list[str]]:
+def _workbook(path: Path, is_title: IsTitle) -> tuple[Rows, list[str]]:
     from openpyxl import load_workbook
 
     def text(value: object) -> str:
@@ -133,7 +141,7 @@ def _workbook(path: Path, title: str) -> tuple[Rows, list[str]]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()
                 rows = _filled(enumerate((map(text, row) for row in sheet.values), 1))
-                if _title_line(rows.items(), title) is not None:
+                if _title_line(rows.items(), is_title) is not None:
                     return rows, [f"The sheet '{sheet.title}' is used."] * (
                         len(book.worksheets) > 1
                     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -11,10 +12,12 @@ from ecgflow.cache.entry import CacheEntry
 from ecgflow.config.root import STUDIES, Config
 from ecgflow.config.schema import unknown
 from ecgflow.data.catalog import load_catalog, record_patterns
+from ecgflow.data.cohort.holding import CohortHolding
 from ecgflow.data.holdings import Holding, select, shelf
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
 from ecgflow.learning.runs import Planning, Run
+from ecgflow.pipeline.copies import refuse_copies
 
 RESULTS = Path("results")
 # Every run copies its entries' checksums, and PTB-XL's alone would take megabytes.
@@ -71,6 +74,8 @@ class Plan:
         """A source's caches by record name."""
         if source not in self._entries:
             holding = self.holdings[source]
+            if isinstance(holding, CohortHolding):
+                self.sources[source] = holding.with_patients_and_sets()
             if reader := holding.source.reader:
                 modules = ("ecgflow.cache.collection", reader.rpartition(".")[0])
                 recipe = digest(reader, *map(code_digest, modules))
@@ -80,7 +85,7 @@ class Plan:
             terms = (holding.source.redistributable, holding.source.simulated)
             beat_labels, entries = holding.source.beat_labels, {}
             for name, checksums in holding.records(holding.listing()).items():
-                person = holding.source.same_patient.get(name, name)
+                person = self.sources[source].same_patient.get(name, name)
                 key = digest(recipe, source, person, checksums, beat_labels, terms)
                 files = tuple(checksums) if len(checksums) > _MOST_CHECKSUMS else ()
                 entries[name] = CacheEntry(
@@ -122,6 +127,7 @@ class Plan:
                     self.results / "runs",
                 ),
             )
+            refuse_copies(runs, self.holdings)
             settings = planner.summary_settings(section)
             # The summary credits its sources, and draws beats only from those that allow it.
             credits = [
@@ -152,8 +158,11 @@ class Plan:
 
     def _holding(self, name: str) -> Holding:
         source, data = self.sources[name], self.config.data
-        version = source.version
-        if source.simulated and not source.reader:
+        version, cohort = source.version, data.cohorts.get(name)
+        if cohort:
+            if data.sources.get(name, "all") != "all":
+                raise EcgflowError(f"Take {name} out of data.sources: its sheet chooses its files.")
+        elif source.simulated and not source.reader:
             version = digest(data.simulation, code_digest("ecgflow.data.simulate"))
         elif not source.url and (source.checksums or not source.reader):
             raise EcgflowError(f"The catalog's entry for {name} needs a url.")
@@ -170,10 +179,15 @@ class Plan:
                     f"Move it to {shelf(shared.parent, source)}/ or delete it, run again, and "
                     "`ecgflow prune` the earlier results."
                 )
-        return Holding(
+        kind = (
+            partial(CohortHolding, cohort=cohort, data_dir=self.config.data_dir)
+            if cohort
+            else Holding
+        )
+        return kind(
             name=name,
             source=source,
-            patterns=record_patterns(source, data.sources[name]),
+            patterns=record_patterns(source, data.sources.get(name, "all")),
             exclude=source.exclude | excluded,
             folder=shelf(self.config.data_dir, source) / folder,
             mirror=self.config.mirror,

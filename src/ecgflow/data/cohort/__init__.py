@@ -1,0 +1,1 @@
+"""A user's own recordings and sheet of patients, as a source."""

@@ -1,0 +1,135 @@
+"""Copy a cohort into the data folder as WFDB records that hold nothing personal."""
+
+import logging
+import math
+import re
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import wfdb
+
+from ecgflow.config.schema import Cohort
+from ecgflow.data.cohort import frames
+from ecgflow.data.cohort.checks import check_recordings, open_row
+from ecgflow.data.cohort.holding import FORMAT, MANIFEST, CohortHolding
+from ecgflow.data.cohort.labels import read_beats
+from ecgflow.data.cohort.memo import remembered
+from ecgflow.data.cohort.rows import Row, read_rows
+from ecgflow.data.holdings import LISTING, SUFFIXES, sha256
+from ecgflow.data.names import lead_key
+from ecgflow.data.recording import RecordError, Recording
+from ecgflow.data.records import Annotations
+from ecgflow.keys import digest
+from ecgflow.storage import lock, replacing, write_json
+
+log = logging.getLogger(__name__)
+_SAMPLES_AT_ONCE = 1 << 20
+_LEAST_STEPS_A_MV = 1000
+
+
+def convert_cohort(holding: CohortHolding) -> None:
+    """Convert the rows that have changed, and drop the records of those that have gone."""
+    cohort, folder = holding.cohort, holding.folder
+    with lock(folder):
+        rows, mistakes = read_rows(holding.name, cohort)
+        stamps = holding.stamps(rows)
+        names = check_recordings(holding, rows, stamps, mistakes)
+        folder.mkdir(exist_ok=True)
+        named = dict(zip(names, rows, strict=True))
+
+        def convert(name: str) -> dict[str, str] | None:
+            try:
+                return _convert(named[name], cohort, folder / name)
+            except RecordError as error:
+                mistakes.add(named[name].number, str(error))
+                return None
+
+        memo = holding.notes / f"{holding.name}.records.json"
+        by_stamp = dict(zip(stamps, names, strict=True))
+        made = remembered(memo, by_stamp, convert, f"Converting {holding.name}")
+        mistakes.report(holding.name, cohort)
+        listing = {file: checksum for files in made.values() for file, checksum in files.items()}
+        # Those made earlier may have been damaged or deleted since.
+        for name in {Path(file).stem for file in holding.wrong_files(listing)}:
+            listing |= _convert(named[name], cohort, folder / name)
+
+        records = _described(named)
+        if cohort.frame_seconds:
+            labels = {
+                n: [f"{cohort.label_set}:{one}" for one in r.labels] for n, r in named.items()
+            }
+            patients = {name: record["patient"] for name, record in records.items()}
+            frames.write_labels(folder, cohort.frame_seconds, labels, patients)
+            listing[frames.LABELS] = sha256(folder / frames.LABELS)
+        for file in folder.iterdir():
+            if file.suffix in SUFFIXES and file.name not in listing:
+                file.unlink()
+        with replacing(folder / LISTING) as draft:
+            draft.write_text("".join(f"{listing[file]} {file}\n" for file in sorted(listing)))
+        about = {"stamp": holding.sheet_stamp(rows, stamps), "listing": digest(listing)}
+        write_json(folder / MANIFEST, {"format": FORMAT, **about, "records": records})
+    people = len({row.patient for row in rows})
+    log.info("%s has %d recordings of %d patients.", holding.name, len(rows), people)
+
+
+def _described(named: dict[str, Row]) -> dict[str, dict[str, Any]]:
+    """A patient is called after their first file's record, so no name or number is needed."""
+    called: dict[str, str] = {}
+    for name in sorted(named, key=lambda name: named[name].file):
+        called.setdefault(named[name].patient, f"p{name[1:]}")
+    return {
+        name: {"row": row.number, "patient": called[row.patient], "set": row.set}
+        for name, row in named.items()
+    }
+
+
+def _convert(row: Row, cohort: Cohort, stem: Path) -> dict[str, str]:
+    """Write a row's record, and give its files' checksums. Those tell if it was left half made."""
+    recording = open_row(row)
+    with TemporaryDirectory(".partial", ".", stem.parent) as scratch:
+        draft = Path(scratch, stem.name)
+        _write_signal(draft, recording)
+        if row.annotations:
+            _write_labels(draft, read_beats(row.annotations, recording, cohort))
+        files = [file.replace(stem.with_name(file.name)) for file in [*draft.parent.iterdir()]]
+    return {file.name: sha256(file) for file in files}
+
+
+def _write_signal(stem: Path, recording: Recording) -> None:
+    """In memory that does not grow with the signal, which wfdb's writer would hold whole."""
+
+    @lru_cache(1)
+    def chunk(start: int) -> np.ndarray:
+        return recording.read(start, start + _SAMPLES_AT_ONCE)
+
+    starts = range(0, recording.length, _SAMPLES_AT_ONCE)
+    peak = max(np.abs(x).max(where=np.isfinite(x), initial=0) for x in map(chunk, starts)) or 1
+    bits = 16 if peak * _LEAST_STEPS_A_MV < 2**15 - 1 else 32
+    missing = -(2 ** (bits - 1))
+    gain = 10.0 ** math.floor(math.log10((-missing - 1) / peak))
+    with stem.with_suffix(".dat").open("wb") as file:
+        for values in map(chunk, starts):
+            steps = np.where(np.isfinite(values), np.rint(values * gain), missing)
+            file.write(steps.astype(f"<i{bits // 8}").tobytes())
+    lines = [f"{stem.name} {len(recording.channels)} {recording.fs:.12g} {recording.length}"]
+    for number, lead in enumerate(map(lead_key, recording.lead_names), 1):
+        # Any but a standard name might be personal.
+        name = lead.upper() if re.fullmatch(r"(ml)?i{1,3}|av[rlf]|v\d", lead) else f"ECG{number}"
+        lines.append(f"{stem.name}.dat {bits} {gain:f}(0)/mV {bits} 0 0 0 0 {name}")
+    stem.with_suffix(".hea").write_text("\n".join(lines) + "\n")
+
+
+def _write_labels(stem: Path, labels: Annotations) -> None:
+    samples = np.concatenate([labels.rhythm_samples, labels.beat_samples])
+    symbols = np.array(["+"] * len(labels.rhythms) + labels.beat_symbols.tolist())
+    # A rhythm's code is one word; anything after it is a remark.
+    codes = [re.split(r"\W", rhythm)[0] for rhythm in labels.rhythms]
+    notes = np.array([f"({code}" for code in codes] + [""] * len(labels.beat_samples))
+    order = np.argsort(samples, kind="stable")
+    marks = wfdb.Annotation(
+        stem.name, "atr", samples[order], symbols[order].tolist(), aux_note=notes[order].tolist()
+    )
+    wfdb.write_annotations(stem.with_suffix(".atr"), marks)

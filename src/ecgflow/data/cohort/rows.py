@@ -1,0 +1,166 @@
+"""A cohort's sheet, and the mistakes that show without opening a recording."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ecgflow.config.schema import Cohort, unknown
+from ecgflow.data.cohort.files import absent, file_states, find_annotations, find_recording
+from ecgflow.data.sheet import plain, read_sheet
+from ecgflow.errors import EcgflowError
+
+# Each column's titles, best first, without spaces or punctuation.
+_TITLES = {
+    "file": "file filename filepath files path record recording",
+    "patient": "patient patientid subject subjectid",
+    "set": "set split",
+    "rate": "rate ratehz fs fshz samplingrate samplingratehz samplerate sampleratehz",
+    "lead": "lead",
+    "unit": "unit units",
+    "annotations": "annotations annotation",
+    "label": "label labels rhythm class",
+}
+_NOTHING = ("", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "-", "?")
+_NO_BEATS = (
+    "no beat labels lie beside the recording, such as STEM.atr or STEM.beats.csv. "
+    "To label whole recordings, set `frame_seconds`"
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """Its files and patient may be personal, and so are never stored."""
+
+    number: int
+    file: Path
+    annotations: Path | None
+    patient: str
+    set: str
+    rate: float | None
+    lead: str
+    unit: str
+    labels: list[str]
+
+    def state(self) -> list[object]:
+        """All of the row and its files that its record depends on."""
+        return [self.rate, self.lead, self.unit, file_states(self.file, self.annotations)]
+
+
+@dataclass
+class Mistakes:
+    rows_of: dict[str, list[int]] = field(default_factory=dict)
+
+    def add(self, row: int, mistake: str) -> None:
+        self.rows_of.setdefault(mistake, []).append(row)
+
+    def report(self, name: str, cohort: Cohort) -> None:
+        lines = [
+            f"  row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))}: {mistake}."
+            for mistake, rows in sorted(self.rows_of.items(), key=lambda item: item[1][0])
+        ]
+        if lines:
+            raise EcgflowError("\n".join([f"In {cohort.sheet}, the sheet of {name}:", *lines]))
+
+
+def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
+    """The rows whose recording can be opened to look for more mistakes, and those found so far."""
+    folder = (cohort.folder or cohort.sheet.parent).expanduser().absolute()
+    try:
+        table = _table(cohort)
+        if not folder.is_dir():
+            raise EcgflowError(f"its recordings' folder, {folder}, is not there")
+    except (EcgflowError, OSError) as error:
+        raise EcgflowError(f"Cannot use {cohort.sheet}, the sheet of {name}: {error}.") from None
+    rows, mistakes = [], Mistakes()
+    first_with_file: dict[str, int] = {}
+    first_set: dict[str, tuple[str, int]] = {}
+    spellings = {plain(label): label for label in cohort.classes}
+    for number, cells in table.items():
+        found: list[str] = []
+        patient = plain(cells["patient"])
+        side = re.sub(r"\W+", "-", plain(cells.get("set", ""))).strip("-")
+        if patient in _NOTHING:
+            found.append("the patient is not given")
+        elif side and (first := first_set.setdefault(patient, (side, number)))[0] != side:
+            found.append(f"the set is {side}, but row {first[1]} puts this patient in {first[0]}")
+        if "set" in cells and side in ("", "all"):
+            found.append("the set needs a name, other than `all`")
+        labels = _labels(cells["label"], cohort, spellings, found) if cohort.frame_seconds else []
+        rate = _rate(cells.get("rate", ""), found) or cohort.rate
+        if not (file := find_recording(folder, cells["file"])):
+            found.append(absent(folder, cells["file"]))
+        elif (earlier := first_with_file.setdefault(os.path.realpath(file), number)) != number:
+            found.append(f"the file is on row {earlier} too")
+        else:
+            marks = None
+            if not cohort.frame_seconds:
+                named = cells.get("annotations", "")
+                if not (marks := find_annotations(folder, named, file, cohort.annotator)):
+                    found.append(absent(folder, named) if named else _NO_BEATS)
+            lead, unit = cells.get("lead") or cohort.lead, cells.get("unit") or cohort.unit
+            rows.append(Row(number, file, marks, patient, side, rate, lead, unit, labels))
+        for mistake in found:
+            mistakes.add(number, mistake)
+    return rows, mistakes
+
+
+def renamed(label: str, cohort: Cohort) -> str:
+    return next((new for old, new in cohort.rename.items() if plain(old) == plain(label)), label)
+
+
+def _table(cohort: Cohort) -> dict[int, dict[str, str]]:
+    """The cells of the columns that are used, by row number."""
+    named = {str(column): _bare(title) for column, title in cohort.columns.items()}
+    titles = {column: usual.split() for column, usual in _TITLES.items()}
+    titles |= {column: [title] if title else [] for column, title in named.items()}
+    title = cohort.columns.get("file") or "file"
+    sheet = read_sheet(
+        cohort.sheet.expanduser(), title, lambda c: title if _bare(c) in titles["file"] else ""
+    )
+    held, places, problems = list(map(_bare, sheet.titles)), {}, []
+    needed = ["file", "patient", *(["label"] if cohort.frame_seconds else [])]
+    for column, accepted in titles.items():
+        if best := next((one for one in accepted if one in held), None):
+            places[column] = held.index(best)
+            if held.count(best) > 1:
+                problems.append(f"two columns are titled {sheet.titles[places[column]]}")
+        elif column in needed or named.get(column):
+            problems.append(f"it has no column for the {column}")
+    if problems:
+        raise EcgflowError(
+            f"{'; '.join(problems)}. Its titles are {', '.join(filter(None, sheet.titles))}; "
+            "`columns` in the config names others, as `patient: MRN`"
+        )
+    if not sheet.rows:
+        raise EcgflowError("it has no row below its titles")
+    return {n: {column: row[at] for column, at in places.items()} for n, row in sheet.rows.items()}
+
+
+def _bare(title: str) -> str:
+    return re.sub(r"[\W_]", "", title.casefold())
+
+
+def _labels(cell: str, cohort: Cohort, spellings: dict[str, str], found: list[str]) -> list[str]:
+    """Each in the spelling of `classes`, or else in the first one met."""
+    given = [renamed(label.strip(), cohort) for label in cell.split("+")]
+    if any(plain(label) in _NOTHING and plain(label) not in spellings for label in given):
+        found.append("the label is not given")
+    elif cohort.classes:
+        strange = [label for label in given if plain(label) not in spellings]
+        found += [unknown("label", label, cohort.classes) for label in strange]
+    elif re.search("[,;|]", cell):
+        found.append("join labels with +, or list the `classes` if a name has such a mark")
+    else:
+        spellings |= {plain(label): label for label in given if plain(label) not in spellings}
+    return sorted({spellings.get(plain(label), label) for label in given})
+
+
+def _rate(cell: str, found: list[str]) -> float | None:
+    # Three digits after a mark may be thousands or decimals; only one reading is a usable rate.
+    text = re.sub(r"^(\d)[., ](\d{3})$", r"\1\2", plain(cell).removesuffix("hz").strip())
+    if re.fullmatch(r"[1-9]\d*([.,]\d+)?", text):
+        return float(text.replace(",", "."))
+    if text not in _NOTHING:
+        found.append(f"the rate '{cell}' is not a number of Hz")
+    return None
