@@ -41,7 +41,7 @@ PYTHON = sys.executable
 STEP = "{PYTHON:q} -m ecgflow.cli.steps {NAME:q} {rule} {wildcards.job:q}"
 LOGGED = " 2>&1 | tee -a {log:q}"
 if workflow.is_main_process:
-    SCHEDULE.check_downloads()
+    plainly(SCHEDULE.check_downloads)()
 
 
 def marker(rule):
