@@ -24,7 +24,9 @@ def plainly(function):
         try:
             return function(*arguments)
         except EcgflowError as error:
-            sys.exit(f"Error: {error}")
+            # After a checkpoint, Snakemake catches the exit and drops its message.
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(1)
 
     return call
 
