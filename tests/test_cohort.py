@@ -50,7 +50,7 @@ def write_edf(path, signal, beats):
     lead = edfio.EdfSignal(signal * 1000, FS, label="ECG II", physical_dimension="uV")
     edfio.Edf([lead], patient=edfio.Patient(name="John_Doe")).write(path)
     rows = "".join(f"{at / FS:.4f};{symbol}\n".replace(".", ",") for at, symbol in beats[::-1])
-    path.with_suffix(".beats.csv").write_text(f"Time_s;Label\n{rows}")
+    path.with_suffix(".beats.csv").write_text(f"Time (s);Label\n{rows}")
 
 
 def write_csv(path, signal, beats):
@@ -293,11 +293,22 @@ def test_a_cohort_of_labelled_recordings_is_a_new_continual_task(ward):
     assert sum(len(tasks[1].examples["frames"]) for tasks in parts.values()) == 19
 
 
-def test_annotations_may_be_named_and_a_public_name_may_not_be_taken(ward):
+def test_two_cohorts_are_compared_by_samples_and_by_patient_id(ward, caplog):
+    (other := ward / "other.csv").write_text("file,patient\nw1,Mrn7003\n")
+    beats = merge(STUDY, {"experiments": {"own": {"test_records": ["other"]}}})
+    plan = fetched(ward, {"beats": beats, "data": {"cohorts": {"other": {"sheet": other}}}})
+    assert "other and ward have 1 patient ids in common" in caplog.text
+    with pytest.raises(EcgflowError, match="row 2 of other's sheet is row 3 of ward's sheet"):
+        plan.study("beats")
+
+
+def test_annotations_may_be_named_and_the_copy_and_public_names_are_kept_apart(ward):
     shutil.move(ward / "w0.atr", ward / "sub" / "checked.qrs")
     (ward / "sheet.csv").write_text("file,patient,annotations\nw0,1,sub/checked.qrs\n")
-    copy = by_row(fetched(ward, rename={"N": "L"}))[2].raw
+    copy = by_row(fetched(ward, rename={"N": "L"}, rate=250))[2].raw
     symbols = set(wfdb.read_annotations(copy, annotator="atr").symbol)
     assert "L" in symbols and "N" not in symbols
+    (ward / "sheet.csv").write_text(f"file,patient\n{copy.absolute()},1\n")
+    assert "row 2: move the file out of data/demo/restricted/ward-own" in mistakes(ward)
     with pytest.raises(EcgflowError, match="mitdb is a public source's name"):
         planned(ward, {"data": {"cohorts": {"mitdb": {"sheet": "sheet.csv"}}}})

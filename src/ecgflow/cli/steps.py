@@ -28,7 +28,7 @@ def fetch_source(plan: Plan, source: str) -> None:
     if isinstance(holding, CohortHolding):
         from ecgflow.data.cohort.convert import convert_cohort
 
-        convert_cohort(holding)
+        convert_cohort(holding, plan.config.data.cohorts)
         return
     from ecgflow.data.download import fetch
 

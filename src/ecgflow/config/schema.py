@@ -105,7 +105,7 @@ class Cohort(Section):
     columns: dict[CohortColumn, str] = {}
     """The title of each column that has another, as `patient: MRN`. An empty one ignores it."""
     rate: PositiveFloat | None = None
-    """In Hz, for rows that give none. It never overrules a file's own."""
+    """In Hz, for text files whose row gives none. It never overrules a file's own."""
     lead: str = ""
     """The one lead to read, for rows that name none; by default, a file's best one or two."""
     unit: str = ""

@@ -1,6 +1,7 @@
 """The cells of a user's CSV or xlsx file, from the row of titles down."""
 
 import csv
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -40,6 +41,11 @@ class Sheet:
 def plain(cell: str) -> str:
     """What two spellings of one name share."""
     return " ".join(cell.split()).casefold()
+
+
+def bare(title: str) -> str:
+    """`Patient ID` and `patient_id` are one title."""
+    return re.sub(r"[\W_]", "", title.casefold())
 
 
 def read_sheet(path: Path, title: str, spelling: Callable[[str], str] = plain) -> Sheet:

@@ -31,6 +31,8 @@ def check_recordings(
 
     def look_at(row: Row) -> dict[str, Any] | None:
         try:
+            if row.file.resolve().is_relative_to(holding.folder.resolve()):
+                raise RecordError(f"move the file out of {holding.folder}, which is rewritten")
             return _look_at(row, cohort)
         except RecordError as error:
             # The readers speak of the options of `ecgflow annotate`.

@@ -17,7 +17,7 @@ from ecgflow.data.cohort.checks import check_recordings, open_row
 from ecgflow.data.cohort.holding import FORMAT, MANIFEST, CohortHolding
 from ecgflow.data.cohort.labels import read_beats
 from ecgflow.data.cohort.memo import remembered
-from ecgflow.data.cohort.rows import Row, read_rows
+from ecgflow.data.cohort.rows import Row, read_rows, shared_patients
 from ecgflow.data.holdings import LISTING, SUFFIXES, sha256
 from ecgflow.data.names import lead_key
 from ecgflow.data.recording import RecordError, Recording
@@ -28,9 +28,13 @@ from ecgflow.storage import lock, replacing, write_json
 log = logging.getLogger(__name__)
 _SAMPLES_AT_ONCE = 1 << 20
 _LEAST_STEPS_A_MV = 1000
+_SHARED = (
+    "Warning: %s and %s have %d patient ids in common, which count as different people. "
+    "If they are the same, join the sheets and part them with a column `set`."
+)
 
 
-def convert_cohort(holding: CohortHolding) -> None:
+def convert_cohort(holding: CohortHolding, cohorts: dict[str, Cohort]) -> None:
     """Convert the rows that have changed, and drop the records of those that have gone."""
     cohort, folder = holding.cohort, holding.folder
     with lock(folder):
@@ -73,6 +77,8 @@ def convert_cohort(holding: CohortHolding) -> None:
         write_json(folder / MANIFEST, {"format": FORMAT, **about, "records": records})
     people = len({row.patient for row in rows})
     log.info("%s has %d recordings of %d patients.", holding.name, len(rows), people)
+    for other, count in shared_patients(holding.name, cohorts).items():
+        log.warning(_SHARED, holding.name, other, count)
 
 
 def _described(named: dict[str, Row]) -> dict[str, dict[str, Any]]:

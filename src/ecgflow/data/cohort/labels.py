@@ -9,11 +9,11 @@ from ecgflow.config.schema import Cohort
 from ecgflow.data.cohort.rows import renamed
 from ecgflow.data.recording import RecordError, Recording
 from ecgflow.data.records import BEAT_SYMBOLS, Annotations, read_labels
-from ecgflow.data.sheet import Sheet, plain, read_sheet
+from ecgflow.data.sheet import Sheet, bare, read_sheet
 from ecgflow.errors import EcgflowError
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
-_LABEL, _SAMPLE, _TIME = ("label", "symbol"), ("sample",), ("time_s", "time (s)", "seconds")
+_LABEL, _SAMPLE, _TIME = ("label", "symbol"), ("sample",), ("times", "seconds")
 # WFDB's marks for rhythm changes, noise, artefacts, flutter, blocked P waves and comments.
 _NO_BEATS = tuple('+~|![]x"')
 _AGREEMENT_S = 0.05
@@ -43,7 +43,7 @@ def _renamed(labels: list[str], cohort: Cohort) -> np.ndarray:
 
 
 def _from_table(file: Path, recording: Recording, cohort: Cohort) -> Annotations:
-    sheet = read_sheet(file, "label", lambda cell: "label" if plain(cell) in _LABEL else "")
+    sheet = read_sheet(file, "label", lambda cell: "label" if bare(cell) in _LABEL else "")
     symbols, rows = _renamed(_cells(sheet, _LABEL) or [], cohort), np.array(list(sheet.rows))
 
     def refuse(wrong: np.ndarray, problem: str) -> None:
@@ -80,8 +80,8 @@ def _from_table(file: Path, recording: Recording, cohort: Cohort) -> Annotations
 
 def _cells(sheet: Sheet, titles: tuple[str, ...]) -> list[str] | None:
     for title in titles:
-        if title in map(plain, sheet.titles):
-            column = sheet.column(title)
+        for held in (one for one in sheet.titles if bare(one) == title):
+            column = sheet.column(held)
             return [row[column] for row in sheet.rows.values()]
     return None
 

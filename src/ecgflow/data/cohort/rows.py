@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ecgflow.config.schema import Cohort, unknown
 from ecgflow.data.cohort.files import absent, file_states, find_annotations, find_recording
-from ecgflow.data.sheet import plain, read_sheet
+from ecgflow.data.sheet import bare, plain, read_sheet
 from ecgflow.errors import EcgflowError
 
 # Each column's titles, best first, without spaces or punctuation.
@@ -22,6 +22,7 @@ _TITLES = {
     "label": "label labels rhythm class",
 }
 _NOTHING = ("", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "-", "?")
+_WITH_RATES = (".hea", ".edf", ".bdf")
 _NO_BEATS = (
     "no beat labels lie beside the recording, such as STEM.atr or STEM.beats.csv. "
     "To label whole recordings, set `frame_seconds`"
@@ -87,7 +88,7 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
         if "set" in cells and side in ("", "all"):
             found.append("the set needs a name, other than `all`")
         labels = _labels(cells["label"], cohort, spellings, found) if cohort.frame_seconds else []
-        rate = _rate(cells.get("rate", ""), found) or cohort.rate
+        rate = _rate(cells.get("rate", ""), found)
         if not (file := find_recording(folder, cells["file"])):
             found.append(absent(folder, cells["file"]))
         elif (earlier := first_with_file.setdefault(os.path.realpath(file), number)) != number:
@@ -98,11 +99,24 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
                 named = cells.get("annotations", "")
                 if not (marks := find_annotations(folder, named, file, cohort.annotator)):
                     found.append(absent(folder, named) if named else _NO_BEATS)
+            if file.suffix.lower() not in _WITH_RATES:
+                rate = rate or cohort.rate
             lead, unit = cells.get("lead") or cohort.lead, cells.get("unit") or cohort.unit
             rows.append(Row(number, file, marks, patient, side, rate, lead, unit, labels))
         for mistake in found:
             mistakes.add(number, mistake)
     return rows, mistakes
+
+
+def shared_patients(name: str, cohorts: dict[str, Cohort]) -> dict[str, int]:
+    """How many of a cohort's patient ids each other cohort that could share its split has."""
+    is_framed = bool(cohorts[name].frame_seconds)
+    alike = {n: one for n, one in cohorts.items() if bool(one.frame_seconds) == is_framed}
+    ids = {
+        n: {plain(cells["patient"]) for cells in _table(one).values()} for n, one in alike.items()
+    }
+    own = ids.pop(name)
+    return {other: len(own & theirs) for other, theirs in ids.items() if own & theirs}
 
 
 def renamed(label: str, cohort: Cohort) -> str:
@@ -111,14 +125,14 @@ def renamed(label: str, cohort: Cohort) -> str:
 
 def _table(cohort: Cohort) -> dict[int, dict[str, str]]:
     """The cells of the columns that are used, by row number."""
-    named = {str(column): _bare(title) for column, title in cohort.columns.items()}
+    named = {str(column): bare(title) for column, title in cohort.columns.items()}
     titles = {column: usual.split() for column, usual in _TITLES.items()}
     titles |= {column: [title] if title else [] for column, title in named.items()}
     title = cohort.columns.get("file") or "file"
     sheet = read_sheet(
-        cohort.sheet.expanduser(), title, lambda c: title if _bare(c) in titles["file"] else ""
+        cohort.sheet.expanduser(), title, lambda c: title if bare(c) in titles["file"] else ""
     )
-    held, places, problems = list(map(_bare, sheet.titles)), {}, []
+    held, places, problems = list(map(bare, sheet.titles)), {}, []
     needed = ["file", "patient", *(["label"] if cohort.frame_seconds else [])]
     for column, accepted in titles.items():
         if best := next((one for one in accepted if one in held), None):
@@ -135,10 +149,6 @@ def _table(cohort: Cohort) -> dict[int, dict[str, str]]:
     if not sheet.rows:
         raise EcgflowError("it has no row below its titles")
     return {n: {column: row[at] for column, at in places.items()} for n, row in sheet.rows.items()}
-
-
-def _bare(title: str) -> str:
-    return re.sub(r"[\W_]", "", title.casefold())
 
 
 def _labels(cell: str, cohort: Cohort, spellings: dict[str, str], found: list[str]) -> list[str]:
@@ -159,7 +169,7 @@ def _labels(cell: str, cohort: Cohort, spellings: dict[str, str], found: list[st
 def _rate(cell: str, found: list[str]) -> float | None:
     # Three digits after a mark may be thousands or decimals; only one reading is a usable rate.
     text = re.sub(r"^(\d)[., ](\d{3})$", r"\1\2", plain(cell).removesuffix("hz").strip())
-    if re.fullmatch(r"[1-9]\d*([.,]\d+)?", text):
+    if re.fullmatch(r"[1-9]\d*([.,]\d+)?(e\+?0?\d)?", text):
         return float(text.replace(",", "."))
     if text not in _NOTHING:
         found.append(f"the rate '{cell}' is not a number of Hz")
