@@ -24,7 +24,9 @@ def plainly(function):
         try:
             return function(*arguments)
         except EcgflowError as error:
-            sys.exit(f"Error: {error}")
+            # After a checkpoint, Snakemake catches the exit and drops its message.
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(1)
 
     return call
 
@@ -41,7 +43,7 @@ PYTHON = sys.executable
 STEP = "{PYTHON:q} -m ecgflow.cli.steps {NAME:q} {rule} {wildcards.job:q}"
 LOGGED = " 2>&1 | tee -a {log:q}"
 if workflow.is_main_process:
-    SCHEDULE.check_downloads()
+    plainly(SCHEDULE.check_downloads)()
 
 
 def marker(rule):
