@@ -17,6 +17,13 @@ from ecgflow.config.schema import (
 BeatInput = Literal["window", "betti", "spectrum", "features"]
 
 
+class BeatNetwork(Network):
+    training: Training | None = None
+    """Laid over `beats.training`, for this network alone."""
+    autoencoder_training: Training | None = None
+    """Laid over `beats.autoencoder_training` likewise."""
+
+
 class Splicing(Section):
     crowd: Fraction = 0.2
     """Share of training sequences whose normal beats are thinned, so that ectopic ones abound."""
@@ -144,7 +151,7 @@ class Scoring(Section):
 class Beats(Section):
     experiments: dict[Name, Experiment] = Field(min_length=1)
     """Experiments by name."""
-    networks: dict[Name, Network] = {}
+    networks: dict[Name, BeatNetwork] = {}
     """Methods that the training loop fits, on a GPU if there is one."""
     sequence_networks: dict[Name, SequenceNetwork] = {}
     """Methods that read sequences of beats from up to two leads. They do the `aami` task."""

@@ -9,8 +9,11 @@ from typing import Any, TypeVar, get_args, get_origin
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from ecgflow.config.axes import spelling_of
+from ecgflow.config.own_code import check_classes
 from ecgflow.config.root import STUDIES, Config
 from ecgflow.config.schema import unknown
+from ecgflow.config.sweeps import HINT, expand_sweeps
 from ecgflow.errors import EcgflowError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -55,6 +58,7 @@ def merge(base: Mapping[Any, Any], over: Mapping[Any, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in over.items():
         both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        both = both and not spelling_of(value) and not spelling_of(merged[key])
         merged[key] = merge(merged[key], value) if both else value
     return merged
 
@@ -80,26 +84,34 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
         "data_dir": f"data/{preset}",
         "work_dir": f"work/{preset}",
     }
-    values = merge(defaults | read_yaml(workflow_home() / "config" / f"{preset}.yaml"), overrides)
+    base = defaults | read_yaml(workflow_home() / "config" / f"{preset}.yaml")
+    values = merge(base, overrides)
     for location in ("mirror", "data_dir", "work_dir"):
         if str(values[location]).startswith("~"):
             values[location] = str(Path(values[location]).expanduser())
-    removed: set[str] = set()
-    for section, tables in _tables().items():
-        for table in tables:
-            # `name: null` removes one of the preset's entries.
-            entries = values[section].get(table) if isinstance(values.get(section), dict) else None
-            if isinstance(entries, dict):
-                kept = {name: v for name, v in entries.items() if v is not None}
-                removed |= entries.keys() - kept.keys()
-                values[section] = values[section] | {table: kept}
-    config = validate(Config, values, "the config")
+    removed = _remove_nulls(values)
+    config = validate(Config, expand_sweeps(values, base), "the config", list_hint=HINT)
     if beats := config.beats:
         known = [*beats.networks, *beats.sequence_networks, *beats.baselines, *removed]
         for name, experiment in beats.experiments.items():
             for method in set(experiment.methods) - set(known):
                 raise EcgflowError(f"In experiment {name}: {unknown('method', method, known)}")
+    _remove_nulls(base)
+    check_classes(config, trusted=Config.model_validate(expand_sweeps(base, base)))
     return config
+
+
+def _remove_nulls(values: dict[str, Any]) -> set[str]:
+    """`name: null` removes one of the preset's entries. Return those names."""
+    removed: set[str] = set()
+    for section, tables in _tables().items():
+        for table in tables:
+            entries = values[section].get(table) if isinstance(values.get(section), dict) else None
+            if isinstance(entries, dict):
+                kept = {name: v for name, v in entries.items() if v is not None}
+                removed |= entries.keys() - kept.keys()
+                values[section] = values[section] | {table: kept}
+    return removed
 
 
 def _tables() -> dict[str, list[str]]:
@@ -111,7 +123,8 @@ def _tables() -> dict[str, list[str]]:
     return tables
 
 
-def validate(model: type[Model], values: Any, where: str) -> Model:
+def validate(model: type[Model], values: Any, where: str, list_hint: str = "") -> Model:
+    """`list_hint` is added if several values stand where one was expected."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -120,7 +133,16 @@ def validate(model: type[Model], values: Any, where: str) -> Model:
             + problem["msg"].removeprefix("Value error, ")
             for problem in error.errors()
         ]
+        if list_hint and any(map(_is_several, error.errors())):
+            problems.append(list_hint)
         raise EcgflowError("\n".join([f"In {where}:", *problems])) from None
+
+
+def _is_several(problem: Mapping[str, Any]) -> bool:
+    refused_list = isinstance(problem["input"], list) and problem["type"].endswith(
+        ("_type", "literal_error")
+    )
+    return refused_list or bool(spelling_of(problem["input"]))
 
 
 def _retype(value: Any) -> Any:

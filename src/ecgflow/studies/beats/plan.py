@@ -4,7 +4,7 @@ from itertools import product
 from typing import Any
 
 from ecgflow.cache.entry import CacheEntry
-from ecgflow.config.beats import Baseline, Beats, Experiment, SequenceNetwork
+from ecgflow.config.beats import Baseline, BeatNetwork, Beats, Experiment, SequenceNetwork
 from ecgflow.config.schema import Network
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
@@ -22,7 +22,7 @@ def summary_settings(beats: Beats) -> dict[str, Any]:
 
 def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
     features, select = planning.features, planning.select
-    methods: dict[str, Network | SequenceNetwork | Baseline] = {
+    methods: dict[str, BeatNetwork | SequenceNetwork | Baseline] = {
         **beats.sequence_networks,
         **beats.networks,
         **beats.baselines,
@@ -42,16 +42,26 @@ def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
         for method_name, method in methods.items():
             if method_name not in (experiment.methods or methods):
                 continue
-            settings = {"experiment": experiment, "method": method, "features": features}
+            settings: dict[str, Any] = {
+                "experiment": experiment,
+                "method": method,
+                "features": features,
+            }
             module = "baseline"
             if isinstance(method, SequenceNetwork):
                 if experiment.task != "aami":
                     continue
                 module = "sequence_network"
-            elif isinstance(method, Network):
+            elif isinstance(method, BeatNetwork):
                 module = "network"
-                sections = ("training", "autoencoder_training", "stretching")
-                settings |= {section: getattr(beats, section) for section in sections}
+                # Its own or shared, a setting has one name in MLflow.
+                settings |= {
+                    "method": Network(model=method.model, params=method.params),
+                    "training": method.training or beats.training,
+                    "autoencoder_training": method.autoencoder_training
+                    or beats.autoencoder_training,
+                    "stretching": beats.stretching,
+                }
             shared = digest(
                 settings | {"experiment": protocol},
                 data,
