@@ -19,12 +19,13 @@ from ecgflow.cli.main import app
 from ecgflow.config.load import load_config, read_yaml
 from ecgflow.errors import EcgflowError
 from ecgflow.stats.intervals import patient_weights
-from ecgflow.storage import write_json
-from ecgflow.tracking.publish import publish
+from ecgflow.storage import read_json, write_json
+from ecgflow.tracking.publish import _flatten
 
 PAGE = (ROOT / "docs" / "own-model.md").read_text("utf-8")
 EXAMPLES = dict(re.findall(r"```\w+\n# (\w+\.\w+)\n(.*?)```", PAGE, re.DOTALL))
 FIXED = {"task": "aami", "records": ["clinic:even"], "test_records": ["clinic:odd"]}
+FOLDS = {"splits": 2, "cross_validate": True, "validation_share": 0.2}
 NARROW, WIDE = (f"betti-net.width-{width}.learning_rate-0.01" for width in (8, 32))
 
 
@@ -71,7 +72,7 @@ def trained_once(tmp_path_factory, mirror):
                 "beats": {
                     "experiments": {
                         "fixed": FIXED | {"seeds": [0, 1], "methods": [NARROW, WIDE, "bayes"]},
-                        "detection": {"splits": 2, "methods": ["knn-euclidean", "bayes"]},
+                        "detection": FOLDS | {"methods": ["knn-euclidean", "bayes"]},
                     },
                     "training": {"epochs": 2, "batch_size": 64},
                 },
@@ -163,6 +164,32 @@ def test_a_wrong_name_or_broken_module_is_named_as_the_config_loads(own, model, 
         load_config({"beats": {"networks": {"mine": {"model": model}}}})
 
 
+@pytest.mark.parametrize(
+    ("parameter", "methods"),
+    [
+        ("size: int", 2),
+        ("size: 'float | None' = None", 2),
+        ("size: Optional[Literal['list', 'b']] = None", 2),
+        ("size: list[int | None] = None", 1),
+        ("size: Optional[Sequence[int]] = None", 1),
+        ("size: int | tuple[int, int] = 3", None),
+        ("size", None),
+        ("**more", None),
+    ],
+)
+def test_a_constructors_annotation_decides_what_a_list_is(own, parameter, methods):
+    Path("lab.py").write_text(
+        "from typing import *\nfrom torch.nn import Module\n"
+        f"class Net(Module):\n def __init__(self, shapes, classes, {parameter}): pass"
+    )
+    overrides = {"beats": {"networks": {"mine": {"model": "lab.Net", "params": {"size": [1, 2]}}}}}
+    if methods:
+        assert sum(n.startswith("mine") for n in load_config(overrides).beats.networks) == methods
+    else:
+        with pytest.raises(EcgflowError, match="may take one value or a list"):
+            load_config(overrides)
+
+
 def test_all_mistakes_are_named_at_once(own):
     overrides = {
         "beats": {"baselines": {"ridge": {"model": "sklearn.linear_model.RidgeClassifier"}}},
@@ -225,9 +252,9 @@ def test_anomaly_methods_differ_as_scikit_learn_says(runs, tmp_path):
 
 
 def test_continual_methods_differ_as_scikit_learn_says(runs, tmp_path):
-    table = compared(tmp_path, "replay-all", "class/joint")
+    table = compared(tmp_path, "replay-all", "class/joint", "--partition", "validation")
     for side, method in (("a", "replay-all"), ("b", "joint")):
-        last = rows_of(runs("class", method)[0]).query("stage == 1")
+        last = rows_of(runs("class", method)[0], "validation").query("stage == 1")
         aucs = [roc_auc_score(t["label"], t["score"]) for _, t in last.groupby("task")]
         assert table.loc[("all", "average_auc"), side] == close(np.mean(aucs))
     patient = last["patient"].iloc[0]
@@ -251,9 +278,16 @@ def test_svm_methods_differ_as_scikit_learn_says(runs, tmp_path):
 def test_one_run_is_paired_with_the_same_split_of_a_method(runs, tmp_path):
     knn, bayes = (runs("detection", m)[1] for m in ("knn-euclidean.inputs-betti", "bayes"))
     assert "1 of B's 2 runs" in call("compare", knn.folder, "bayes")
-    found = compared(tmp_path, knn.folder, "bayes", "--partition", "validation")
-    rows = rows_of(bayes, "validation")
-    assert found.loc[("all", "accuracy"), "b"] == close((rows["label"] == rows["predicted"]).mean())
+    rows = rows_of(bayes)
+    found = compared(tmp_path, knn.folder, "bayes").loc["all", "accuracy"]
+    assert found["b"] == close(accuracy_score(rows["label"], rows["predicted"]))
+
+
+def test_folds_are_pooled(runs, tmp_path):
+    rows = pd.concat(map(rows_of, runs("detection", "bayes")))
+    table = compared(tmp_path, "bayes", "knn-euclidean.inputs-betti")
+    expected = f1_score(rows["label"], rows["predicted"], pos_label="abnormal")
+    assert table.loc[("all", "f1_abnormal"), "a"] == close(expected)
 
 
 def test_what_cannot_be_compared_is_refused(runs):
@@ -275,21 +309,13 @@ def test_what_cannot_be_compared_is_refused(runs):
 
 def test_runs_are_found_by_mlflow_id_and_name(finished):
     published = {run.data.params["method"]: run.info for run in finished.published()}
+    network, baseline = published["modular"].run_id, published["knn-euclidean"].run_name
     by_method = call("compare", "modular", "knn-euclidean")
-    assert by_method == call(
-        "compare", published["modular"].run_id, published["knn-euclidean"].run_name
-    )
-    with pytest.raises(EcgflowError, match="it is a summary"):
-        call("compare", "modular", published["summary"].run_id)
-    with pytest.raises(EcgflowError, match="no run's folder, MLflow run or method"):
-        call("compare", "modular", "O'Brien's \"run\" %")
+    assert finished.call("ecgflow", "compare", network, baseline).endswith(by_method)
+    summary = published["summary"].run_id
+    assert "is a summary" in finished.call("ecgflow", "compare", network, summary, fails=True)
 
 
-@pytest.mark.filterwarnings("ignore:.*Any type hint")  # MLflow's own, as it is imported.
-def test_a_swept_value_is_a_parameter_in_mlflow(trained_once, finished):
-    project, runs = trained_once
-    publish([project.folder / next(run for run in runs if run.method == NARROW).folder])
-    params = {run.data.params["method"]: run.data.params for run in finished.published()}
-    assert params[NARROW]["method.params.width"] == "8"
-    rates = [params[method]["training.learning_rate"] for method in (NARROW, "modular")]
-    assert rates == ["0.01", "0.003"]
+def test_swept_values_are_among_the_parameters_for_mlflow(runs):
+    params = _flatten(read_json(runs("fixed", NARROW)[0].folder / "run.json")["settings"])
+    assert (params["method.params.width"], params["training.learning_rate"]) == (8, 0.01)

@@ -116,9 +116,10 @@ def _takes_one(path: str, name: str) -> bool | None:
             return None
         raise EcgflowError(f"for {path}, {unknown('param', name, list(parameters))}")
     # As text, since an annotation may be a string that cannot be evaluated.
-    annotation = formatannotation(parameters[name].annotation)
-    annotation = re.sub(r"(Optional|Union)\[", "", annotation)
-    outermost = set(re.findall(r"\w+", re.sub(r"\[[^|]*\]", "", annotation)))
+    annotation = re.sub(r"(Optional|Union)\[", "", formatannotation(parameters[name].annotation))
+    while (shorter := re.sub(r"\[[^][]*\]", "", annotation)) != annotation:
+        annotation = shorter
+    outermost = set(re.findall(r"\w+", annotation))
     one, several = bool(outermost & _ONE_VALUE), bool(outermost & _SEVERAL)
     if one or several:
         return None if one and several else one

@@ -1,6 +1,5 @@
 """From what a user calls some runs to their folders."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -111,6 +110,8 @@ def _from_mlflow(text: str) -> SavedRun:
 
 
 def _not_found(text: str) -> str:
+    if Path(text).exists():
+        return f"{text} is not a run's folder; those lie in {RESULTS}/NAME/runs/STUDY."
     method = text.rpartition("/")[2]
     abouts = (read_json(folder / ABOUT) for folder in _current_folders() if is_whole(folder))
     places = [(about["method"], about["experiment"]) for about in abouts]
@@ -121,6 +122,6 @@ def _not_found(text: str) -> str:
     if method in methods:
         experiments = dict.fromkeys(where for name, where in places if name == method)
         return f"{problem}; {method} ran in {', '.join(experiments)}."
-    if swept := [name for name in methods if re.match(rf"{re.escape(method)}\.", name)]:
+    if swept := [name for name in methods if name.startswith(f"{method}.")]:
         return "\n  ".join([f"{method} is swept. Name one of these:", *swept])
     return f"{problem}: {unknown('method', method, methods)}."
