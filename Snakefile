@@ -39,7 +39,7 @@ for study in STUDIES:
 
 
 rule report:
-    """Every study, and results/NAME/report.html."""
+    """Every study, and results/NAME/report.html. For one figure, name its path instead."""
     input:
         finished_studies,
 

@@ -13,6 +13,7 @@ if SOURCE.is_dir():
 from ecgflow.config.load import gather_overrides
 from ecgflow.config.root import STUDIES
 from ecgflow.errors import EcgflowError
+from ecgflow.pipeline.figures import KINDS, study_of
 from ecgflow.pipeline.schedule import Schedule
 
 

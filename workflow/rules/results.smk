@@ -20,3 +20,28 @@ rule publish:
     localrule: True
     shell:
         STEP + LOGGED
+
+
+@plainly
+def figure_summary(wildcards):
+    wait_for(SCHEDULE.plan.sources_of([study_of(wildcards.job)]))
+    return SCHEDULE.figure_needs(wildcards.job)
+
+
+@plainly
+def figure_request(wildcards):
+    return SCHEDULE.figure_request(wildcards.job)
+
+
+rule figure:
+    """One figure, asked for by its path: its own study's runs are all that it needs."""
+    input:
+        figure_request,
+        figure_summary,
+    output:
+        multiext(f"{SCHEDULE.plan.results}/figures/{{job}}", *KINDS),
+    wildcard_constraints:
+        job=f"({'|'.join(STUDIES)})-[^/]+",
+    localrule: True
+    shell:
+        STEP

@@ -14,6 +14,7 @@ from typing import Any
 from ecgflow.cli.process import lazy_collection, plain_errors
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import Run
+from ecgflow.pipeline import figures
 from ecgflow.pipeline.jobs import Jobs
 from ecgflow.pipeline.plan import Plan, Study
 from ecgflow.pipeline.schedule import started_with
@@ -88,7 +89,8 @@ def write_report(plan: Plan, names: list[str], overrides: dict[str, Any]) -> Non
     settings = {name: value for name, value in overrides.items() if name != "mirror"}
     key, left_out = plan.report_key(names), plan.left_out(names)
     current = {"format": 1, "key": key, "overrides": settings, "folders": folders}
-    write_results(plan.results, [study.folder for study in studies], left_out, current)
+    summaries = [study.folder for study in studies]
+    write_results(plan.results, summaries, left_out, current, plan.report_settings(names))
     log.info("The report is %s", plan.results / "report.html")
 
 
@@ -121,6 +123,9 @@ def run_step(name: str, rule: str, job_name: str = "", gpus: str = "0") -> None:
     plan, label = Plan(config), job_name.rpartition("-")[0]
     if rule == "fetch_source":
         fetch_source(plan, label)
+        return
+    if rule == "figure":
+        figures.place(plan, job_name)
         return
     if package := {"packaged_model": packaged_model, "packaged_monitor": packaged_monitor}.get(
         rule

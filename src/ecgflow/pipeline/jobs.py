@@ -81,18 +81,7 @@ class Jobs:
         return Job("publish", receipt, folders, partial(has_receipt, receipt), summaries)
 
     def for_studies(self, studies: Sequence[str]) -> list[Job]:
-        """Every job that the studies need, each after those that it needs."""
-        ordered: dict[Job, None] = {}
-
-        def add(job: Job) -> None:
-            if job not in ordered:
-                for need in job.needs:
-                    add(need)
-                ordered[job] = None
-
-        add(self.report(studies))
-        add(self.publication(studies))
-        return list(ordered)
+        return in_order([self.report(studies), self.publication(studies)])
 
     def packs(self, study: str) -> list[Job]:
         if study not in self._packs:
@@ -125,6 +114,21 @@ class Jobs:
         records = {entry.id for entry in entries}
         shards = [job for name in sorted({e.source for e in entries}) for job in self.shards(name)]
         return [job for job in shards if any(entry.id in records for entry in job.items)]
+
+
+def in_order(jobs: Sequence[Job]) -> list[Job]:
+    """These jobs and all that they need, each after those that it needs."""
+    ordered: dict[Job, None] = {}
+
+    def add(job: Job) -> None:
+        if job not in ordered:
+            for need in job.needs:
+                add(need)
+            ordered[job] = None
+
+    for job in jobs:
+        add(job)
+    return list(ordered)
 
 
 def _folders_job(rule: str, label: str, items: list[Any], needs: Sequence[Job] = ()) -> Job:

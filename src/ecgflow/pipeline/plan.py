@@ -15,6 +15,7 @@ from ecgflow.data.holdings import Holding, select, shelf
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
 from ecgflow.learning.runs import Planning, Run
+from ecgflow.report.published import paper_text
 
 RESULTS = Path("results")
 # Every run copies its entries' checksums, and PTB-XL's alone would take megabytes.
@@ -129,7 +130,7 @@ class Plan:
                 for source in planner.sources_used(section)
             ]
             code = code_digest(f"ecgflow.studies.{name}.summary")
-            key = digest([run.key for run in runs], settings, credits, code)
+            key = digest([run.key for run in runs], settings, credits, code, paper_text(name))
             folder = self.results / "summaries" / f"{name}-{key}"
             self._studies[name] = Study(name, runs, settings, key, folder)
         return self._studies[name]
@@ -140,10 +141,16 @@ class Plan:
             f"{h.name}/{r}": why for h in holdings for r, why in h.left_out(h.listing()).items()
         }
 
+    def report_settings(self, studies: Iterable[str]) -> dict[str, Any]:
+        """The config by which the report tells whether a result is comparable with its paper."""
+        return self.config.model_dump(mode="json", include=set(studies))
+
     def report_key(self, studies: Sequence[str]) -> str:
-        template = (Path(__file__).parents[1] / "report" / "report.html").read_text("utf-8")
-        keys = [self.study(name).key for name in studies]
-        return digest(keys, self.left_out(studies), code_digest("ecgflow.report.page"), template)
+        home = Path(__file__).parents[1] / "report"
+        files = sorted(file for kind in ("*.html", "*.css") for file in home.glob(kind))
+        texts = [*(file.read_text("utf-8") for file in files), *map(paper_text, STUDIES)]
+        keys, code = [self.study(name).key for name in studies], code_digest("ecgflow.report.page")
+        return digest(keys, self.report_settings(studies), self.left_out(studies), code, texts)
 
     def _section(self, study: str) -> Any:
         if (section := getattr(self.config, study)) is None:

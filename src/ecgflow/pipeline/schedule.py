@@ -16,7 +16,8 @@ from ecgflow.config.load import load_config
 from ecgflow.config.root import STUDIES, Config
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import digest
-from ecgflow.pipeline.jobs import Job, Jobs
+from ecgflow.pipeline import figures
+from ecgflow.pipeline.jobs import Job, Jobs, in_order
 from ecgflow.pipeline.plan import Plan
 from ecgflow.storage import is_whole, lock, read_json, write_json
 
@@ -68,9 +69,7 @@ class Schedule:
         """The wanted studies' markers. Any other stays in the report if its results are current."""
 
         def is_current(name: str) -> bool:
-            if not self._fetched.issuperset(self.plan.sources_of([name])):
-                return False
-            return all(is_whole(folder) for folder in self.plan.study(name).folders)
+            return self._is_fetched(name) and all(map(is_whole, self.plan.study(name).folders))
 
         if not self._study_jobs:
             shown = [name for name in self.plan.study_names if name in wanted or is_current(name)]
@@ -78,6 +77,20 @@ class Schedule:
                 raise EcgflowError("The config turns every study off.")
             self._study_jobs = self._jobs.for_studies(shown)
         return self._markers(self._study_jobs)
+
+    def figure_request(self, figure: str) -> list[str]:
+        """A marker that is newer than the figure, unless the figure is current."""
+        if self._is_fetched(figures.study_of(figure)) and figures.is_current(self.plan, figure):
+            return []
+        self._mark("figure", figure, False)
+        self._mark("figure", figure, True)
+        return [self.marker("figure", figure)]
+
+    def figure_needs(self, figure: str) -> list[str]:
+        """Its study's summary, unless that is whole."""
+        summary = self._jobs.summary(figures.study_of(figure))
+        marker = self._markers(in_order([summary]))[-1]
+        return [] if self._done[summary] else [marker]
 
     def inputs(self, rule: str, name: str) -> list[str]:
         """A job that is done does not wait for, or run again after, one that is not."""
@@ -94,6 +107,9 @@ class Schedule:
             self._lock.acquire()
         started = {"config": self.config, "overrides": self.overrides}
         write_json(self.folder / "started.json", started)
+
+    def _is_fetched(self, study: str) -> bool:
+        return self._fetched.issuperset(self.plan.sources_of([study]))
 
     def _markers(self, jobs: Iterable[Job]) -> list[str]:
         markers = []

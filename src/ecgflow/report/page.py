@@ -1,26 +1,36 @@
 """What a user opens under `results/NAME`: the report, scores, figures, and DVC's views of them."""
 
 import re
-from base64 import b64encode
 from collections.abc import Mapping
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
 
+from ecgflow.config.root import STUDIES
 from ecgflow.report import summary
-from ecgflow.report.plots import interval_text
+from ecgflow.report.figure_data import spreadsheet_csv
+from ecgflow.report.sections import Results, Section, section
 from ecgflow.report.style import SIMULATED
 from ecgflow.report.templates import render
-from ecgflow.storage import read_versioned, replacing, seal, sealed_files, write_json
+from ecgflow.report.verdicts import VERDICTS
+from ecgflow.storage import replacing, seal, sealed_files, write_json
 
 
 def write_results(
-    folder: Path, summaries: list[Path], left_out: Mapping[str, str], current: Mapping[str, Any]
+    folder: Path,
+    summaries: list[Path],
+    left_out: Mapping[str, str],
+    current: Mapping[str, Any],
+    config: Mapping[str, Any],
 ) -> None:
-    """Lay the studies' summaries out at fixed paths, sealed with `current` as `current.json`."""
-    studies = [read_versioned(one / summary.ABOUT, summary.FORMAT) for one in summaries]
+    """Lay the studies' summaries out at fixed paths, sealed with `current` as `current.json`.
+
+    `config` has the sections that made them, which decide what is comparable with the papers.
+    """
+    studies = {one.about["study"]: one for one in map(Results.read, summaries)}
+    sections = [section(name, studies.get(name), config) for name in STUDIES]
+    abouts = [study.about for study in studies.values()]
     earlier, written = sealed_files(folder), []
     # Until all is in place, nothing here may pass for the results of any config.
     (folder / "current.json").unlink(missing_ok=True)
@@ -30,33 +40,29 @@ def write_results(
             draft.write_bytes(content)
         written.append(folder / name)
 
-    tables = [pd.read_csv(one / summary.SCORES, dtype=str, na_filter=False) for one in summaries]
-    write(summary.SCORES, pd.concat(tables).to_csv(index=False).encode())
-    for one, study in zip(summaries, studies, strict=True):
+    scores = pd.concat(study.scores for study in studies.values())
+    write(summary.SCORES, scores.to_csv(index=False).encode())
+    write("verdicts.csv", spreadsheet_csv(_verdict_table(sections)))
+    for one in summaries:
         for name in sealed_files(one).keys() - {summary.ABOUT, summary.SCORES}:
             write(name, (one / name).read_bytes())
-        study["images"] = {
-            name: b64encode((one / summary.FIGURES / f"{name}.png").read_bytes()).decode()
-            for name in study["captions"]
-        }
-        study["table"] = {}
-        for row in study["headline"]:
-            cells = study["table"].setdefault(row["method"], {})
-            cells[row["experiment"], row["metric"]] = interval_text(SimpleNamespace(**row))
-        study["columns"] = list(dict.fromkeys(c for row in study["table"].values() for c in row))
 
-    simulated = any(study["simulated"] for study in studies)
+    simulated = any(about["simulated"] for about in abouts)
     page = render(
         __package__,
         "report.html",
         name=folder.name,
-        studies=studies,
+        sections=sections,
+        abouts=abouts,
+        sources=_sources(abouts),
+        libraries=_libraries(abouts),
+        verdicts=VERDICTS,
         left_out=left_out,
         warning=SIMULATED if simulated else "",
     )
     write("report.html", page.encode())
 
-    headline = pd.DataFrame([row for study in studies for row in study["headline"]]).round(6)
+    headline = pd.DataFrame([row for about in abouts for row in about["headline"]]).round(6)
     names = headline[["study", "experiment", "method", "metric"]].agg(".".join, axis=1)
     headline = headline[["value", "ci_low", "ci_high"]].set_axis(names.rename("score"))
     write("headline.csv", headline.assign(simulated=simulated).to_csv().encode())
@@ -68,3 +74,44 @@ def write_results(
         if folder / name not in written and re.fullmatch(r"\w+/[^/]+", name):
             (folder / name).unlink(missing_ok=True)
     seal(folder, written)
+
+
+def _verdict_table(sections: list[Section]) -> pd.DataFrame:
+    """A row for each check of each claim."""
+    rows = [
+        {
+            "study": one.study,
+            "claim": judged.claim,
+            "verdict": judged.verdict,
+            "why_not_comparable": " ".join(judged.reasons),
+            "remarks": " ".join(judged.remarks),
+            "check": finding.check.title,
+            "must": finding.check.must,
+            "bound": finding.bound,
+            "passes": finding.passes if judged.holds_as_run is not None else None,
+            "published": finding.published,
+            **(finding.ours._asdict() if finding.ours else {}),
+        }
+        for one in sections
+        for judged in one.judgements
+        for finding in judged.findings
+    ]
+    columns = dict.fromkeys([*rows[0], "value", "ci_low", "ci_high", "simulated"])
+    return pd.DataFrame(rows, columns=list(columns))
+
+
+def _sources(abouts: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each source once, with how many of its records each study used."""
+    sources: dict[str, dict[str, Any]] = {}
+    for about in abouts:
+        for name, source in about["data"].items():
+            uses = sources.setdefault(name, source | {"uses": {}})["uses"]
+            uses[about["study"]] = source["records"]
+    return sources
+
+
+def _libraries(abouts: list[dict[str, Any]]) -> dict[str, list[str]]:
+    """Each library's versions: several, if it changed between two studies."""
+    names = dict.fromkeys(name for about in abouts for name in about["libraries"])
+    versions = {n: (about["libraries"].get(n) for about in abouts) for n in names}
+    return {name: list(dict.fromkeys(filter(None, found))) for name, found in versions.items()}

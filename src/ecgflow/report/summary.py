@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from ecgflow.cache.entry import META, CacheEntry
 from ecgflow.config.schema import Source
+from ecgflow.report.figure_data import figure_data, spreadsheet_csv
 from ecgflow.report.style import save_figure
 from ecgflow.storage import read_json, write_json
 
@@ -56,6 +57,8 @@ class Summary:
         (self.folder / FIGURES).mkdir(exist_ok=True)
         files = [self.folder / FIGURES / f"{name}.{kind}" for kind in ("png", "pdf")]
         save_figure(figure, *files, simulated=self.simulated)
+        data = figure_data(figure).assign(simulated=self.simulated)
+        (self.folder / FIGURES / f"{name}.csv").write_bytes(spreadsheet_csv(data))
         self.captions[name] = caption
 
     def add_page(self, name: str, file: Path, caption: str) -> None:

@@ -37,7 +37,7 @@ def epochs_figure(examples: Mapping[str, Examples]) -> Figure:
     for axis, (method, own) in zip(axes, examples.items(), strict=True):
         scale = ScalarMappable(Normalize(0, own["epochs"][-1]), colormaps["viridis"])
         for epoch, snapshot in zip(own["epochs"], own["snapshots"], strict=True):
-            axis.plot(snapshot, color=scale.to_rgba(epoch), lw=0.9)
+            axis.plot(snapshot, color=scale.to_rgba(epoch), lw=0.9, label=f"_Epoch {epoch}")
         axis.plot(own["followed"], color="black", lw=1.2, ls=":", label="The beat")
         axis.set(title=method, xlabel="Sample")
         axis.legend()

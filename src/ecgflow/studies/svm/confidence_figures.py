@@ -45,7 +45,8 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
             )
             first, second = (np.exp(one.score_samples(line)) for one in judge.densities_)
             axis.plot(line, first, **style)
-            axis.plot(line, second, color=style["color"], lw=1)
+            hidden = f"_{style['label']}, positive class"
+            axis.plot(line, second, color=style["color"], lw=1, label=hidden)
             row[0].plot(line, judge.support(line), **style)
             row[1].plot(line, judge.predict_proba(line)[:, 1], **style)
             _draw_reliability(row[2], row[3], rows, name)

@@ -107,7 +107,8 @@ def significance_figure(outcome: Outcome) -> Figure:
         ):
             label = f"Window of {window} points" if window > 1 else "Pointwise"
             axis.plot(places, curve["score"], color=colour, marker=marker, lw=1, label=label)
-            axis.axhline(curve["threshold"].iloc[0], color=colour, ls="--", lw=0.8)
+            threshold = curve["threshold"].iloc[0]
+            axis.axhline(threshold, color=colour, ls="--", lw=0.8, label=f"_{label}: threshold")
             found, below = places[curve["significant"].to_numpy()], axis.get_xaxis_transform()
             axis.plot(
                 found, [0.03 + 0.06 * row] * len(found), "s", color=colour, ms=2.5, transform=below

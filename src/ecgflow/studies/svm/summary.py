@@ -9,21 +9,13 @@ from matplotlib.figure import Figure
 
 from ecgflow.learning.runs import PREDICTIONS, RESULT, Run
 from ecgflow.models.confidence import LEAST_ASSURANCE
+from ecgflow.report.published import Paper, load_paper
 from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
 from ecgflow.studies.svm import figures
 from ecgflow.studies.svm.confidence_figures import density_figures
 from ecgflow.studies.svm.runs import load_cohort
 from ecgflow.studies.svm.scores import ALL, Outcome, headline, score
-
-# Boardman's accuracies in percent, by source and positive class.
-PUBLISHED = {
-    ("wisconsin", "malignant"): "96.9 ± 0.18",
-    ("iris", "setosa"): "100",
-    ("iris", "versicolor"): "96.9 ± 0.55",
-    ("iris", "virginica"): "97.1 ± 0.77",
-    ("perg-ioba", "abnormal"): "94.7, 99.4, 90.8\n(on other retinas)",
-}
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
@@ -42,10 +34,8 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
             "Boardman's retinal recordings are private. PERG-IOBA stands in for them, so his "
             "retinal accuracies are not comparable with ours."
         )
-    published = {
-        one.name: PUBLISHED.get((used[one.name][0].source, one.cohort.classes[1]), "none")
-        for one in outcomes
-    }
+    paper = load_paper("svm")
+    published = {name: _published(paper, group[0]) for name, group in experiments.items()}
     summary.add_figure(
         "svm-table",
         figures.table_figure(headline(scores), published),
@@ -90,6 +80,17 @@ def illustrations(
         f"calls are answered (a dot marks abstaining below an assurance of {LEAST_ASSURANCE}), and "
         "calibration in fifths of the calls.",
     )
+
+
+def _published(paper: Paper, run: Run) -> str:
+    """Boardman's accuracies in percent on this run's data, whatever its experiment is called."""
+    texts = []
+    for row in (row for row in paper.tables[0].rows if row.where):
+        experiments = {row.where["experiment"]: run.settings["experiment"].model_dump()}
+        if not paper.differences(row.needs, {"svm": {"experiments": experiments}}):
+            spread = f" ± {100 * row.spread:g}" if row.spread else ""
+            texts += [f"{100 * value:g}{spread}" for value in row.published]
+    return ", ".join(texts) or "none on these data"
 
 
 def _outcome(runs: list[Run]) -> Outcome:

@@ -1,0 +1,47 @@
+title: Beats, by their topology
+authors: Dindin, Umeda and Chazal
+about: >-
+  A network reads each beat's waveform, features and Betti curves, and is tested on unseen patients.
+  Only the paper's opening and its authors' own account were available, so its accuracies are not
+  cited.
+references:
+  - >-
+    Dindin M, Umeda Y, Chazal F. Topological data analysis for arrhythmia detection through modular
+    neural networks. Canadian Conference on Artificial Intelligence, 2020. arXiv:1906.05795.
+
+conditions:
+  protocol:
+    - {what: Databases, setting: beats.experiments.typing.records, must: lie_in,
+       value: &databases [mitdb, svdb, nsrdb, ltdb, vfdb]}
+    - {what: Task, setting: beats.experiments.typing.task, value: typing}
+    - {what: Fixed test records, setting: beats.experiments.typing.test_records, value: []}
+    - {what: Network, setting: beats.networks.modular.model, value: &network ecgflow.models.modular.ModularNetwork}
+    - {what: Network without topology, setting: beats.networks.modular-no-tda.model, value: *network}
+    - {what: Channels, setting: beats.networks.modular.params.channels,
+       value: [waveform, sublevel, superlevel, code, residual, spectrum, features]}
+    - {what: Channels without topology, setting: beats.networks.modular-no-tda.params.channels,
+       value: [waveform, code, residual, spectrum, features]}
+  detection:
+    - {what: Databases, setting: beats.experiments.detection.records, must: lie_in, value: *databases}
+    - {what: Task, setting: beats.experiments.detection.task, value: detection}
+    - {what: Fixed test records, setting: beats.experiments.detection.test_records, value: []}
+  size:
+    - {what: Databases, setting: beats.experiments.typing.records, value: *databases}
+    - {what: Share of patients tested, setting: beats.experiments.typing.test_share, value: 0.3}
+    - {what: "Epochs, against a related network of Dindin's", setting: beats.training.epochs,
+       must: reach, value: 100}
+    - {what: "The paper's layers were not available, so ours stand in for them."}
+
+claims:
+  - title: Topology helps to tell the types of abnormal beat apart.
+    where: {experiment: typing, metric: balanced_accuracy}
+    needs: [protocol]
+    remarks: [size]
+    checks:
+      - {title: Paired gain in balanced accuracy, score: &gain {method: modular-minus-modular-no-tda}}
+  - title: Topology helps typing more than it helps detection.
+    where: {experiment: typing, metric: balanced_accuracy}
+    needs: [protocol, detection]
+    remarks: [size]
+    checks:
+      - {title: Gain in typing minus gain in detection, score: *gain, minus: {experiment: detection}}
