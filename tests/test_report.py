@@ -1,5 +1,6 @@
 import io
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from project import browser_page, jobs_in
 
 from ecgflow.config.load import load_config
 from ecgflow.config.root import STUDIES
+from ecgflow.config.svm import WaveExperiment
 from ecgflow.errors import EcgflowError
 from ecgflow.pipeline import figures
 from ecgflow.pipeline.jobs import Jobs
@@ -20,6 +22,7 @@ from ecgflow.report.style import new_figure
 from ecgflow.report.summary import SCORE_COLUMNS, Summary
 from ecgflow.report.verdicts import Estimate, Evidence, judge
 from ecgflow.storage import seal
+from ecgflow.studies.svm.summary import _published
 
 TUTORIAL = ("ecg5000", "paper", "source-protocol", "balanced_accuracy")
 
@@ -112,6 +115,17 @@ def test_the_paper_preset_meets_every_setting_that_a_comparison_needs(study):
             assert name not in needed or not condition.difference(PAPER)
 
 
+@pytest.mark.parametrize(
+    ("source", "positive", "text"),
+    [("iris", "virginica", "97.1 ± 0.77"), ("iris", "setosa", "100"), ("mine", "setosa", "none")],
+)
+def test_the_svm_figure_finds_boardmans_value_by_the_data(source, positive, text):
+    run = SimpleNamespace(
+        settings={"experiment": WaveExperiment(records=[source], positive=[positive])}
+    )
+    assert _published(load_paper("svm"), run).removesuffix(" on these data") == text
+
+
 def test_a_figures_data_is_what_was_drawn():
     figure = new_figure(6, 3)
     left, middle, right = figure.subplots(1, 3)
@@ -120,9 +134,8 @@ def test_a_figures_data_is_what_was_drawn():
     left.axhline(0.5, color="black", label="_chance")
     left.set(title="Curves", xlabel="Epoch")
     left.legend()
-    middle.barh([0, 1], [4, 6], 0.5, [1, 0], label="found")
+    middle.barh(["one", "two"], [4, 6], 0.5, [1, 0], label="found")
     middle.hlines([1.15], [5], [7])
-    middle.set_yticks([0, 1], ["one", "two"])
     figure.colorbar(right.imshow([[1, 2], [3, 4]]))
     data = figure_data(figure).astype(object).fillna("")
 
@@ -164,8 +177,15 @@ def test_the_page_shows_verdicts_and_tables_and_all_its_links_lead_somewhere(tmp
     figure.subplots().plot([1, 2])
     summary.add_figure("svm-line", figure, "A <b>line</b>.")
     code = {"ecgflow": "1", "git_commit": "none", "git_dirty": False}
+    libraries = {"numpy": "2.1", "wfdb": "7.2"}
     summary.finish(
-        study="svm", key="k", simulated=False, data={}, data_version="d", code=code, libraries={}
+        study="svm",
+        key="k",
+        simulated=False,
+        data={},
+        data_version="d",
+        code=code,
+        libraries=libraries,
     )
     seal(folder, [file for file in folder.rglob("*") if file.is_file()])
     write_results(results, [folder], {}, {}, STANDARD)
@@ -183,6 +203,7 @@ def test_the_page_shows_verdicts_and_tables_and_all_its_links_lead_somewhere(tmp
         assert " ".join(row[:8]) == "Wisconsin 0.969 ± 0.0018 0.900 0.850 to 0.950"
         assert "A <b>line</b>." in page.inner_text("figcaption")
         assert page.locator("h2").all_inner_texts()[-3:] == ["Data", "Versions", "Citations"]
+        assert "numpy 2.1, wfdb 7.2." in page.inner_text("main")
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         links = page.evaluate("[...document.links].map(link => link.getAttribute('href'))")
         assert {"figures/svm-line.pdf", "figures/svm-line.csv", "#svm_claims"} <= set(links)

@@ -42,5 +42,5 @@ def place(plan: Plan, figure: str) -> None:
 def _files(summary: Path, figure: str) -> list[str]:
     known = [file.stem for file in summary.glob("figures/*.pdf")]
     if figure not in known:
-        raise EcgflowError(f"This config gives an {unknown('figure', figure, known)}.")
+        raise EcgflowError(f"Cannot draw an {unknown('figure', figure, known)}.")
     return [f"figures/{figure}{kind}" for kind in KINDS]

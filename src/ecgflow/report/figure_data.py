@@ -15,6 +15,7 @@ from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import AxLine, Line2D
 from matplotlib.patches import Patch, Rectangle
+from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, ScalarFormatter
 
 COLUMNS = [
@@ -35,6 +36,9 @@ def figure_data(figure: Figure) -> pd.DataFrame:
         for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True)
         if handle
     }
+    # Coloured words may stand in for a legend.
+    words = [text for axis in figure.axes for text in axis.texts]
+    keys |= {text: text.get_text() for text in words if _colour(text) not in ("#000000", "#ffffff")}
     panels = [axis for axis in figure.axes if axis.get_label() != "<colorbar>"]
     tables = []
     for panel, axis in enumerate(panels, 1):
@@ -142,7 +146,7 @@ def _shapes(artist: Any) -> Iterator[Mark]:
 
 
 def _colour(artist: Any) -> str:
-    if isinstance(artist, Line2D):
+    if isinstance(artist, Line2D | Text):
         return to_hex(artist.get_color())
     if isinstance(artist, QuadMesh):
         return ""
@@ -155,7 +159,7 @@ def _colour(artist: Any) -> str:
 
 def _legend_entry(artist: Artist, keys: dict[Artist, str]) -> str:
     """What a reader would take an unlabelled artist for: the one entry of its kind and colour."""
-    kind = Patch if isinstance(artist, Patch) else Line2D
+    kind = (Patch if isinstance(artist, Patch) else Line2D, Text)
     names = {
         n for key, n in keys.items() if isinstance(key, kind) and _colour(key) == _colour(artist)
     }
@@ -164,7 +168,7 @@ def _legend_entry(artist: Artist, keys: dict[Artist, str]) -> str:
 
 def _tick_names(scale: Axis) -> dict[float, str]:
     """The ticks that were given names, such as classes and records."""
-    formatter, places = scale.get_major_formatter(), scale.get_majorticklocs()
+    formatter, places = scale.get_major_formatter(), np.asarray(scale.get_majorticklocs())
     if isinstance(formatter, ScalarFormatter | LogFormatter) or np.any(places % 1):
         return {}
     return dict(zip(map(float, places), formatter.format_ticks(list(places)), strict=True))

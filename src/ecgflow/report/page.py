@@ -112,6 +112,8 @@ def _sources(abouts: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
 
 def _libraries(abouts: list[dict[str, Any]]) -> dict[str, list[str]]:
     """Each library's versions: several, if it changed between two studies."""
-    names = dict.fromkeys(name for about in abouts for name in about["libraries"])
-    versions = {n: (about["libraries"].get(n) for about in abouts) for n in names}
-    return {name: list(dict.fromkeys(filter(None, found))) for name, found in versions.items()}
+    versions: dict[str, set[str]] = {}
+    for about in abouts:
+        for name, version in about["libraries"].items():
+            versions.setdefault(name, set()).add(version)
+    return {name: sorted(found) for name, found in versions.items()}

@@ -2,7 +2,7 @@ title: Anomalies, by an autoencoder
 authors: The LSTM autoencoder on ECG5000
 about: >-
   An autoencoder learns normal beats alone, and flags those that it rebuilds badly. The sources are a
-  tutorial and a write-up that follows it. All of ECG5000 is one patient's.
+  tutorial and a write-up that follows it.
 references:
   - Curiousily. A tutorial on anomaly detection in ECG5000 with an LSTM autoencoder.
   - Alamr and Artoli. A transformer for anomaly detection, scored on ECG5000. The abstract was read.

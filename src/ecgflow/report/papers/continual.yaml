@@ -50,6 +50,8 @@ conditions:
     - {what: Tasks, setting: continual.scenarios.institute.tasks.name, value: [chapman, cpsc, ptb-xl]}
   scoring:
     - {what: "The paper scores validation patients, and ours are test patients."}
+  transfer:
+    - {what: "Our BWT_λ follows the paper's formula; its code leaves out each task's last step."}
   unconfirmed:
     - {what: "The paper's three institutes are inferred from its code."}
   rivals:
@@ -64,7 +66,7 @@ tables:
     source: &table-1 From the journal's Table 1, with standard deviations.
     where: {experiment: class}
     needs: [method, class]
-    remarks: [scoring, rivals]
+    remarks: [scoring, transfer, rivals]
     columns: &metrics
       Average AUC: {metric: average_auc}
       BWT: {metric: bwt}
@@ -80,7 +82,7 @@ tables:
     source: *table-1
     where: {experiment: time}
     needs: [method, time]
-    remarks: [scoring, rivals]
+    remarks: [scoring, transfer, rivals]
     columns: *metrics
     rows:
       - {title: Joint training, where: {method: joint}, published: [0.971], spread: 0.006}
@@ -91,7 +93,7 @@ tables:
     source: *table-1
     where: {experiment: domain}
     needs: [method, domain]
-    remarks: [scoring, rivals]
+    remarks: [scoring, transfer, rivals]
     columns: *metrics
     rows:
       - {title: Joint training, where: {method: joint}, published: [0.730], spread: 0.016}
@@ -103,7 +105,7 @@ tables:
     source: *table-1
     where: {experiment: institute}
     needs: [method, institute]
-    remarks: [scoring, rivals, unconfirmed]
+    remarks: [scoring, transfer, rivals, unconfirmed]
     columns: *metrics
     rows:
       - {title: Joint training, where: {method: joint}, published: [0.825], spread: 0.037}
@@ -149,6 +151,7 @@ claims:
   - title: On new classes, fine-tuning forgets.
     where: *class
     needs: [method, class]
+    remarks: [transfer]
     checks:
       - {title: BWT_λ, score: {method: finetune, metric: bwt_lambda}, must: undercut}
   - title: On new classes, CLOPS beats fine-tuning.
@@ -160,6 +163,7 @@ claims:
   - title: On new classes, CLOPS forgets less than fine-tuning.
     where: *class
     needs: [method, class]
+    remarks: [transfer]
     checks:
       - {<<: *beats-finetune, title: Paired gain in BWT_λ, score: {metric: bwt_lambda}}
   - title: On new classes, CLOPS beats GEM and MIR.

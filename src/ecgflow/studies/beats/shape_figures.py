@@ -26,7 +26,7 @@ def filtration_figure(beats: BeatSet) -> Figure:
         window = beats.arrays(rows.iloc[[len(rows) // 2]], ["window"])["window"][:, 0].astype(float)
         points = np.arange(window.shape[1])
         components = betti_curves(window, [_LEVEL])[0, 0]
-        wave.plot(points, window[0], color="black", linewidth=1)
+        wave.plot(points, window[0], color="black", linewidth=1, label="Window")
         wave.fill_between(
             points, window[0], _LEVEL, where=window[0] <= _LEVEL, color=COLOURS[0], alpha=0.25
         )
