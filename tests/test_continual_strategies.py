@@ -211,7 +211,7 @@ def test_similarity_is_one_less_the_hellinger_distance():
     ("strategy", "params", "message"),
     [
         ("clops.Absent", {}, "Cannot import"),
-        ("strategy.share_of", {}, "is no Strategy"),
+        ("strategy.Lesson", {}, "is no Strategy"),
         ("clops.Clops", {"pases": 3}, "pases"),
         ("clops.Clops", {"store": "top"}, "highest, lowest or random"),
     ],

@@ -101,5 +101,12 @@ def test_a_malformed_record_stops_the_run_until_it_is_excluded(project, mirror, 
 
 
 def test_a_job_whose_plan_has_changed_writes_nothing(finished):
-    step = ("python", "-m", "ecgflow.cli.steps", "demo", "train_networks", "detection-0123456789ab")
+    step = (
+        "python",
+        "-m",
+        "ecgflow.cli.steps",
+        "demo",
+        "train_networks",
+        "beats.detection-0123456789ab",
+    )
     assert "changed after this job was planned" in finished.call(*step, fails=True)

@@ -20,7 +20,7 @@ from ecgflow.config.load import load_config, read_yaml
 from ecgflow.errors import EcgflowError
 from ecgflow.stats.intervals import patient_weights
 from ecgflow.storage import read_json, write_json
-from ecgflow.tracking.publish import _flatten
+from ecgflow.tracking.publish import as_params
 
 PAGE = (ROOT / "docs" / "own-model.md").read_text("utf-8")
 EXAMPLES = dict(re.findall(r"```\w+\n# (\w+\.\w+)\n(.*?)```", PAGE, re.DOTALL))
@@ -317,5 +317,5 @@ def test_runs_are_found_by_mlflow_id_and_name(finished):
 
 
 def test_swept_values_are_among_the_parameters_for_mlflow(runs):
-    params = _flatten(read_json(runs("fixed", NARROW)[0].folder / "run.json")["settings"])
+    params = as_params(read_json(runs("fixed", NARROW)[0].folder / "run.json")["settings"])
     assert (params["method.params.width"], params["training.learning_rate"]) == (8, 0.01)

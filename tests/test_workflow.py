@@ -138,6 +138,11 @@ def test_an_old_setting_comes_back_untrained_and_prune_shows_before_it_deletes(f
     assert "Nothing to be done" in finished.run()
 
 
+def test_a_mistake_that_shows_only_after_the_fetch_is_named(project):
+    project.configure({"beats": {"experiments": {"detection": {"test_records": ["clinic"]}}}})
+    assert "no record left to train on" in project.run(fails=True)
+
+
 def test_a_config_mistake_stops_the_workflow_with_a_message(project):
     project.configure({"features": {"windw_beats": 1}})
     output = project.run(fails=True)

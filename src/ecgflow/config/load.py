@@ -116,7 +116,7 @@ def _remove_nulls(values: dict[str, Any]) -> set[str]:
 
 def _tables() -> dict[str, list[str]]:
     """Each section's fields that map names to entries."""
-    tables = {"data": ["sources"]}
+    tables = {"data": ["sources", "cohorts"]}
     for study in STUDIES:
         fields = get_args(Config.model_fields[study].annotation)[0].model_fields
         tables[study] = [n for n, field in fields.items() if get_origin(field.annotation) is dict]

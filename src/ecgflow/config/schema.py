@@ -20,7 +20,8 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
 def unknown(what: str, name: str, known: list[str]) -> str:
-    nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)
+    spelt = {one.lower(): one for one in known}
+    nearest = [spelt[one] for one in get_close_matches(name.lower(), spelt, n=1, cutoff=0)]
     return f"unknown {what} '{name}'" + (f"; the nearest is '{nearest[0]}'" if nearest else "")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ecgflow.errors import EcgflowError
 from ecgflow.models.building import build_model
 from ecgflow.stats.calibration import confidence
 from ecgflow.storage import read_versioned, write_json
@@ -141,7 +142,10 @@ def load_classifier(folder: Path | str) -> Classifier:
         from safetensors.torch import load_file
 
         network = NetworkClassifier(spec)
-        network.module.load_state_dict(load_file(folder / WEIGHTS))
+        try:
+            network.module.load_state_dict(load_file(folder / WEIGHTS))
+        except RuntimeError as error:
+            raise EcgflowError(f"{spec.model} has changed since that run: {error}") from error
         return network
 
     from skops.io import load

@@ -118,10 +118,10 @@ def _placements(rows: pd.DataFrame, patients: pd.Index) -> Metrics:
 
 
 def _svm() -> Scorer:
-    from ecgflow.studies.svm.scores import MAIN, _resampled, is_right
+    from ecgflow.studies.svm.scores import MAIN, is_right, resampled_metrics
 
     def resampled(runs: list[pd.DataFrame], patients: pd.Index, resamples: int) -> Metrics:
-        found = [_resampled(rows, resamples).items() for rows in runs]
+        found = [resampled_metrics(rows, resamples).items() for rows in runs]
         return mean_of([{name: v for (kind, name), v in one if kind == MAIN} for one in found])
 
     def by_patient(rows: pd.DataFrame, patients: pd.Index) -> Metrics:

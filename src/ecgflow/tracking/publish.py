@@ -56,7 +56,7 @@ class _Publisher:
     def _publish_run(self, folder: Path, finished: bool) -> bool:
         about = read_versioned(folder / runs.ABOUT, runs.FORMAT)
         identity = {name: about[name] for name in ("experiment", "method", "split", "seed")}
-        settings = _flatten(about["settings"])
+        settings = as_params(about["settings"])
         run_id = self._open(folder.parents[2].name, about, about["started"], identity | settings)
         if run_id is None:
             return False
@@ -152,11 +152,11 @@ def _dataset(name: str, source: Mapping[str, Any]) -> DatasetInput:
     )
 
 
-def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def as_params(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in values.items():
         if isinstance(value, dict):
-            flat |= _flatten(value, f"{prefix}{name}.")
+            flat |= as_params(value, f"{prefix}{name}.")
         else:
             flat[prefix + name] = value
     return flat

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ecgflow.config.continual import Method, Optimiser
+from ecgflow.config.own_code import import_class
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.continual.adam import AdamW
 from ecgflow.learning.continual.examples import UNKNOWN, Examples, Task, join, take
@@ -157,10 +157,10 @@ class Learner:
 
 def _build(path: str, base: type, arguments: dict[str, Any]) -> Any:
     try:
-        kind = resolve_name(path)
-    except (ImportError, AttributeError) as error:
+        kind = import_class(path)
+    except EcgflowError as error:
         raise EcgflowError(f"Cannot import {path}: {error}.") from error
-    if not (isinstance(kind, type) and issubclass(kind, base)):
+    if not issubclass(kind, base):
         raise EcgflowError(f"{path} is no {base.__name__}.")
     try:
         return kind(**arguments)

@@ -45,3 +45,26 @@ claims:
     remarks: [size]
     checks:
       - {title: Gain in typing minus gain in detection, score: *gain, minus: {experiment: detection}}
+
+tables:
+  - title: Other methods on MIT-BIH, trained on DS1 and tested on DS2
+    source: >-
+      Llamedo's and Zahid's are from their abstracts, and the rest are as other papers quote them.
+      Their classes and leads differ as marked.
+    where: {experiment: ds1-ds2}
+    columns:
+      S sensitivity: {metric: sensitivity_S}
+      S predictivity: {metric: predictivity_S}
+      S F1: {metric: f1_S}
+      V sensitivity: {metric: sensitivity_V}
+      V predictivity: {metric: predictivity_V}
+      V F1: {metric: f1_V}
+    rows:
+      - {title: "de Chazal 2004, two leads", published: [0.759, 0.385, 0.511, 0.777, 0.819, 0.797]}
+      - {title: "Llamedo 2011, three classes", published: [0.77, 0.39, 0.518, 0.81, 0.87, 0.839]}
+      - {title: "Mondéjar-Guerra 2019, e and j as S", published: [0.781, 0.497, 0.607, 0.947, 0.939, 0.943]}
+      - {title: "Wang 2021, watches DS2", published: [0.746, 0.895, 0.814, 0.957, 0.933, 0.944]}
+      - {title: "Zahid 2022, three classes", published: [0.825, 0.822, 0.823, 0.961, 0.944, 0.952]}
+      - {title: "Teijeiro 2018, clusters and rules", published: [0.872, 0.840, 0.855, 0.946, 0.968, 0.957]}
+      - {title: best, where: {method: best}}
+      - {title: modular, where: {method: modular}}

@@ -1,5 +1,7 @@
 """Figures of the scores."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -27,6 +29,8 @@ def topology_table(headline: pd.DataFrame, pairs: list[tuple[str, str]]) -> Figu
     axis.set_title("With and without topology: test scores, with 95% intervals over patients")
     header = ["Experiment and method", "Metric", "With", "Without", "Paired difference"]
     table = axis.table([header, *cells], cellLoc="left", edges="B", bbox=Bbox.unit())
+    table.auto_set_font_size(False)
+    table.auto_set_column_width(range(len(header)))
     for (row, _), cell in table.get_celld().items():
         cell.set_edgecolor(GREY if row else "black")
         cell.set_linewidth(0.4 if row else 1)
@@ -41,7 +45,9 @@ def confusion_figure(tally: Tally) -> Figure:
     figure = new_figure(side * columns, side * rows + 0.4)
     for number, method in enumerate(tally.methods, 1):
         axis = figure.add_subplot(rows, columns, number)
-        draw_confusion(axis, tally.tested(method).sum(0), tally.classes, method)
+        # A line for each swept option.
+        title = re.sub(r"\.(?=[^\W\d])", "\n", method)
+        draw_confusion(axis, tally.tested(method).sum(0), tally.classes, title)
     figure.suptitle(f"{tally.experiment}: percent of each true class, over all runs")
     return figure
 

@@ -44,7 +44,7 @@ def is_right(rows: pd.DataFrame) -> np.ndarray:
 def point_estimates(table: pd.DataFrame) -> dict[str, float]:
     return {
         f"{variant}/test_{metric}".removeprefix(f"{MAIN}/"): float(values[0])
-        for (variant, metric), values in _resampled(table, 0).items()
+        for (variant, metric), values in resampled_metrics(table, 0).items()
     }
 
 
@@ -53,7 +53,7 @@ def score(outcome: Outcome, resamples: int) -> pd.DataFrame:
     rows: list[tuple[Any, ...]] = []
     for part in (*METHODS, COMPARISONS):
         seeds: dict[int | str, Values] = {
-            seed: _resampled(table, resamples) | _held_back(table, outcome.cohort, resamples)
+            seed: resampled_metrics(table, resamples) | _held_back(table, outcome.cohort, resamples)
             for seed, table in outcome.tables[part].items()
         }
         each = list(seeds.values())
@@ -100,11 +100,11 @@ def _held_back(table: pd.DataFrame, cohort: Cohort, resamples: int) -> Values:
     if cohort.development is None:
         return {}
     rows = table[(table["variant"] == MAIN) & ~cohort.development[table["example"]]]
-    values = _resampled(rows, resamples) if len(rows) else {}
+    values = resampled_metrics(rows, resamples) if len(rows) else {}
     return {("held-back", m): value for (variant, m), value in values.items() if variant == MAIN}
 
 
-def _resampled(table: pd.DataFrame, resamples: int) -> Values:
+def resampled_metrics(table: pd.DataFrame, resamples: int) -> Values:
     """One draw of people serves every variant, method and seed, which pairs them."""
     codes, people = pd.factorize(table["patient"], sort=True)
     weights = patient_weights(len(people), resamples)
