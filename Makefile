@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo install test test-cluster lint bench
+.PHONY: demo install test test-cluster test-release lint bench
 
 demo: install
 	.venv/bin/snakemake --cores all
@@ -18,6 +18,9 @@ test: install
 
 test-cluster: install
 	tests/cluster/with-slurm .venv/bin/python -m pytest -m cluster tests/cluster
+
+test-release: install
+	.venv/bin/python -m pytest -m release tests/release
 
 lint: install
 	.venv/bin/ruff check .
