@@ -1,4 +1,5 @@
 PYTHON ?= python3
+BENCHMARKS ?= run monitor continual explorer svm cohort
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: demo install test test-cluster test-release lint bench
@@ -29,4 +30,5 @@ lint: install
 	.venv/bin/lint-imports
 
 bench: install
-	.venv/bin/python benchmarks/run.py
+	status=0; for name in $(BENCHMARKS); do .venv/bin/python benchmarks/$$name.py || status=1; done; \
+	exit $$status
