@@ -22,7 +22,8 @@ _RULE_TITLES = ("Store highest (CLOPS)", "Store lowest", "Random storage", "Rand
 
 
 def task_colours(count: int) -> list[Any]:
-    many = colormaps["turbo"](np.linspace(0.04, 0.96, count))
+    # Darkened, or the greens would be lost on the shading.
+    many = 0.8 * colormaps["turbo"](np.linspace(0.04, 0.96, count))[:, :3]
     return [*(COLOURS[:count] if count <= len(COLOURS) else many)]
 
 
@@ -61,7 +62,7 @@ def table_figure(means: pd.DataFrame, paper: Mapping[str, tuple[float, ...]], ti
         axis.text(0, row, method, va="center", fontweight="bold")
         axis.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.1 * (row % 2), linewidth=0)
     for column, metric in enumerate(published.METRICS):
-        right = 0.29 + 0.21 * column + np.array([0, 0.062, 0.115]) - 0.04 * (column > 0)
+        right = 0.27 + 0.205 * column + np.array([0, 0.056, 0.112])
         axis.text(right[1], -2, _TITLES[metric], ha="center", va="center", fontweight="bold")
         texts = {}
         for side in sides:
