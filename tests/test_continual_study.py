@@ -151,7 +151,7 @@ def test_more_seeds_or_splits_rerun_nothing_and_another_buffer_reruns_all(tmp_pa
     ("task", "message"),
     [
         ({"leads": ["V2"]}, "nearest is 'V1'"),
-        ({"classes": ["AFIB", "SVTS"]}, "nearest is 'SVTA'"),
+        ({"classes": ["AFIB", "SVT"]}, "unknown class 'SVT'"),
         ({"labels": "rythm"}, "nearest is 'rhythm'"),
         ({"site": 7}, "No frame"),
     ],
