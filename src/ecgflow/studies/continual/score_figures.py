@@ -14,7 +14,6 @@ from ecgflow.learning.runs import CURVES, Run
 from ecgflow.report.plots import interval_text
 from ecgflow.report.style import COLOURS, GREY, new_figure
 from ecgflow.storage import read_json
-from ecgflow.studies.continual import published
 from ecgflow.studies.continual.plan import RULES, grid_variant
 
 _TITLES = {"average_auc": "Average AUC", "bwt": "BWT", "bwt_t": "BWT_t", "bwt_lambda": "BWT_λ"}
@@ -49,7 +48,7 @@ def curves_figure(traced: Mapping[str, list[Run]]) -> Figure:
     return figure
 
 
-def table_figure(means: pd.DataFrame, paper: Mapping[str, tuple[float, ...]], title: str) -> Figure:
+def table_figure(means: pd.DataFrame, paper: Mapping[str, Sequence[float]], title: str) -> Figure:
     """`means` has one scenario's rows of the variant `main`."""
     cells = {(row.method, row.partition, row.metric): row for row in means.itertuples()}
     methods, sides = list(dict.fromkeys(means["method"])), ["test", "validation"]
@@ -61,7 +60,7 @@ def table_figure(means: pd.DataFrame, paper: Mapping[str, tuple[float, ...]], ti
     for row, method in enumerate(methods):
         axis.text(0, row, method, va="center", fontweight="bold")
         axis.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.1 * (row % 2), linewidth=0)
-    for column, metric in enumerate(published.METRICS):
+    for column, metric in enumerate(_TITLES):
         right = 0.27 + 0.205 * column + np.array([0, 0.056, 0.112])
         axis.text(right[1], -2, _TITLES[metric], ha="center", va="center", fontweight="bold")
         texts = {}

@@ -8,8 +8,9 @@ import pandas as pd
 
 from ecgflow.config.continual import Ablations
 from ecgflow.learning.runs import Run
+from ecgflow.report.published import load_paper
 from ecgflow.report.summary import Summary
-from ecgflow.studies.continual import published, score_figures, storage_figures
+from ecgflow.studies.continual import score_figures, storage_figures
 from ecgflow.studies.continual.matrices import PAIR_SCORED
 from ecgflow.studies.continual.plan import CLOPS, ORDERS, RULES
 from ecgflow.studies.continual.scores import ALL, lacking_classes, score_scenario
@@ -66,12 +67,13 @@ def _add_notes(summary: Summary, runs: list[Run], means: pd.DataFrame) -> None:
 
 def _add_table(summary: Summary, run: Run, means: pd.DataFrame) -> None:
     name = run.experiment
-    paper = {} if summary.simulated else published.TABLE.get(name, {})
+    tables = [t for t in load_paper("continual").tables if t.where == {"experiment": name}]
+    rows = [] if summary.simulated or not tables else tables[0].rows
+    paper = {row.where["method"]: row.published for row in rows}
     caption = f"{name}: means over splits and seeds, with a 95% interval for the test AUC."
     if paper:
-        caption += " The paper's figures are validation scores"
-        alike = {entry.source for entry in run.entries} == published.SOURCES[name]
-        caption += "." if alike else " on other data, and show only how its methods ranked."
+        caption += " The paper's figures are validation scores; the report's table of them says "
+        caption += "where its data and protocol differ."
         caption += " Its joint training was 12-way." if name == "class" else ""
     title = f"{name}: {', '.join(entry.source for entry in run.entries)}"
     figure = score_figures.table_figure(means, paper, title)
