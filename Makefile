@@ -15,7 +15,7 @@ install: .venv/.installed
 	touch $@
 
 test: install
-	.venv/bin/python -m pytest --numprocesses auto --maxprocesses 4
+	.venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test-cluster: install
 	tests/cluster/with-slurm .venv/bin/python -m pytest -m cluster tests/cluster

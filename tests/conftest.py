@@ -63,3 +63,8 @@ def finished(tmp_path, reference, monkeypatch):
     copy = Project(shutil.copytree(reference.folder, tmp_path / "étude déplacée"))
     monkeypatch.chdir(copy.folder)
     return copy
+
+
+def pytest_collection_modifyitems(items):
+    """Tests that run workflows go first, so that no worker ends on one alone."""
+    items.sort(key=lambda item: item.path.stem != "test_workflow")

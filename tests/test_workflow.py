@@ -72,7 +72,8 @@ def test_a_study_alone_leaves_the_others_in_the_report_while_they_are_current(fi
     finished.configure({"data": {"sources": {"simulated-beats": "all"}}, "anomaly": anomaly})
     assert "train_networks" not in jobs_in(finished.run("anomaly"))
     assert set(finished.scores()["study"]) == {"beats", "anomaly"}
-    finished.configure({"beats": {"training": {"epochs": 1}}})
+    unplannable = {"digits": None, "heartbeats": {"experiment": "absent"}}
+    finished.configure({"beats": {"training": {"epochs": 1}}, "explorer": unplannable})
     assert jobs_in(finished.run("anomaly")) <= {"write_report", "publish"}
     assert set(finished.scores()["study"]) == {"anomaly"}
 

@@ -7,6 +7,7 @@ to exist exactly when its results are whole, before Snakemake looks.
 
 import sys
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,10 @@ class Schedule:
         """The wanted studies' markers. Any other stays in the report if its results are current."""
 
         def is_current(name: str) -> bool:
-            return self._is_fetched(name) and all(map(is_whole, self.plan.study(name).folders))
+            # A mistake in a study that was not asked for must not stop the one that was.
+            with suppress(EcgflowError):
+                return self._is_fetched(name) and all(map(is_whole, self.plan.study(name).folders))
+            return False
 
         if not self._study_jobs:
             shown = [name for name in self.plan.study_names if name in wanted or is_current(name)]
