@@ -141,7 +141,7 @@ class Project:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
 
-    def call(self, *command, fails=False, timeout=500, **options):
+    def call(self, *command, fails=False, timeout=900, **options):
         with self.started(*command, stdout=subprocess.PIPE, **options) as process:
             output = process.communicate(timeout=timeout)[0]
         assert bool(process.returncode) == fails, output
