@@ -99,5 +99,6 @@ if __name__ == "__main__":
     search("Wisconsin", cells["waves"], cells["labels"] == "malignant", 3)
     for title, mixture in MIXTURES.items():
         densities(title, tuple(np.array(part, float) for part in mixture))
-    own_table(*(perg[name][:38] for name in ("waves", "labels", "people")))
+    for count in (38, None):
+        own_table(*(perg[name][:count] for name in ("waves", "labels", "people")))
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
