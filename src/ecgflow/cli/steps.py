@@ -127,17 +127,20 @@ def packaged_monitor(plan: Plan) -> None:
 def run_step(name: str, rule: str, job_name: str = "", gpus: str = "0") -> None:
     config, overrides = started_with(name)
     plan, label = Plan(config), job_name.rpartition("-")[0]
-    if rule == "fetch_source":
-        fetch_source(plan, label)
-        return
-    if rule == "figure":
-        figures.place(plan, job_name)
-        return
-    if package := {"packaged_model": packaged_model, "packaged_monitor": packaged_monitor}.get(
-        rule
-    ):
-        package(plan)
-        return
+    match rule:
+        case "fetch_source":
+            fetch_source(plan, label)
+        case "figure":
+            figures.place(plan, job_name)
+        case "packaged_model":
+            packaged_model(plan)
+        case "packaged_monitor":
+            packaged_monitor(plan)
+        case _:
+            run_job(plan, rule, job_name, gpus, overrides)
+
+
+def run_job(plan: Plan, rule: str, job_name: str, gpus: str, overrides: dict[str, Any]) -> None:
     job = Jobs(plan).find(rule, job_name)
     if job is None:
         raise EcgflowError("Code, data or config changed after this job was planned; run again.")

@@ -14,3 +14,9 @@ def build_model(path: str, base: type, /, **arguments: Any) -> Any:
         return kind(**arguments)
     except (EcgflowError, TypeError, ValueError) as error:
         raise EcgflowError(f"Cannot build the model {path}: {error}") from error
+
+
+def seed_estimator(estimator: Any, seed: int) -> None:
+    """Give a scikit-learn estimator the run's seed, unless it takes none or has its own."""
+    if estimator.get_params().get("random_state", seed) is None:
+        estimator.set_params(random_state=seed)

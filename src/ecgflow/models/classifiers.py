@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ecgflow.errors import EcgflowError
-from ecgflow.models.building import build_model
+from ecgflow.models.building import build_model, seed_estimator
 from ecgflow.stats.calibration import confidence
 from ecgflow.storage import read_versioned, write_json
 
@@ -96,8 +96,7 @@ class EstimatorClassifier:
         self.estimator = spec.build(BaseEstimator)
 
     def fit(self, arrays: Arrays, targets: np.ndarray, seed: int) -> None:
-        if self.estimator.get_params().get("random_state", seed) is None:
-            self.estimator.set_params(random_state=seed)
+        seed_estimator(self.estimator, seed)
         self.estimator.fit(self._flatten(arrays), targets)
 
     def predict_proba(self, arrays: Arrays) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 
 def confusion_by_patient(
@@ -45,6 +46,14 @@ def classification_metrics(counts: np.ndarray, classes: Sequence[str]) -> dict[s
 
 def defined_mean(values: np.ndarray, axis: int) -> np.ndarray:
     return _ratio(np.nansum(values, axis), np.isfinite(values).sum(axis))
+
+
+def weighted_ratio(
+    part: ArrayLike, whole: ArrayLike, unit: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """One sum over another, for each row of `weights`; `unit` is each example's column."""
+    above, below = (weights @ np.bincount(unit, x, weights.shape[1]) for x in (part, whole))
+    return _ratio(above, below)
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

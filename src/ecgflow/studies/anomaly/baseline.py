@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 from ecgflow.config.anomaly import Detector
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
-from ecgflow.models.building import build_model
+from ecgflow.models.building import build_model, seed_estimator
 from ecgflow.studies.anomaly.beats import finish, load_beats
 
 
@@ -14,8 +14,7 @@ def train(run: Run, recorder: Recorder) -> None:
     method: Detector = run.settings["method"]
     beats = load_beats(run)
     estimator = build_model(method.model, BaseEstimator, **method.params)
-    if estimator.get_params().get("random_state", run.seed) is None:
-        estimator.set_params(random_state=run.seed)
+    seed_estimator(estimator, run.seed)
     estimator.fit(beats.train)
     if hasattr(estimator, "inverse_transform"):
         rebuilt = estimator.inverse_transform(estimator.transform(beats.scored))

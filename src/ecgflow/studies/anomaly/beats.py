@@ -19,6 +19,7 @@ from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.signal.adaptation import adapt, shapes_of
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.segments import beat_segments
+from ecgflow.stats.metrics import weighted_ratio
 from ecgflow.stats.ranking import weighted_auc
 
 NORMAL = "N"
@@ -86,14 +87,8 @@ def detection_metrics(
 ) -> dict[str, np.ndarray]:
     """Each metric for each row of `weights`, whose columns `unit` names."""
     abnormal, flagged = (rows["label"] != NORMAL).to_numpy(), rows["flagged"].to_numpy()
-
-    def share(right: np.ndarray, among: np.ndarray) -> np.ndarray:
-        hits, all_ = (
-            weights @ np.bincount(unit, m, weights.shape[1]) for m in (right & among, among)
-        )
-        return np.asarray(hits / np.where(all_ > 0, all_, np.nan))
-
-    sensitivity, specificity = share(flagged, abnormal), share(~flagged, ~abnormal)
+    sensitivity = weighted_ratio(flagged & abnormal, abnormal, unit, weights)
+    specificity = weighted_ratio(~flagged & ~abnormal, ~abnormal, unit, weights)
     return {
         "auc": weighted_auc(rows["score"].to_numpy(), abnormal, unit, weights),
         "balanced_accuracy": (sensitivity + specificity) / 2,

@@ -1,6 +1,7 @@
 """What the reference annotations say that a monitor should find, and how its alerts compare."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from ecgflow.learning.alerts import (
     TACHYCARDIA,
     Alert,
 )
+from ecgflow.stats.metrics import weighted_ratio
 
 GRACE_SECONDS, LONG_SECONDS = 10.0, 10.0
 # A pause this near the alert's limit makes the alert true.
@@ -121,11 +123,7 @@ def alert_metrics(
 
     With `in_sinus`, `false_urgent_per_hour` counts sinus rhythm alone.
     """
-
-    def ratio(part: pd.Series, whole: pd.Series) -> np.ndarray:
-        above, below = (weights @ np.bincount(unit, x, weights.shape[1]) for x in (part, whole))
-        return np.asarray(above / np.where(below > 0, below, np.nan))
-
+    ratio = partial(weighted_ratio, unit=unit, weights=weights)
     false = (rows["row"] == "urgent") & ~rows["hit"]
     hours = (rows["row"] == "watched") * rows["end_s"] / 3600
     among = {
