@@ -8,8 +8,8 @@ from measure import MITDB, command, missed, real_mirror, report, scratch
 
 from ecgflow.config.load import load_config
 from ecgflow.config.root import STUDIES
+from ecgflow.data.annotations import read_labels
 from ecgflow.data.readers import open_file
-from ecgflow.data.records import read_labels
 
 RECORDINGS, SECONDS, FS = 2000, 10, 360
 originals = sorted((real_mirror() / MITDB).glob("*.hea"))

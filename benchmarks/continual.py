@@ -20,7 +20,7 @@ from ecgflow.learning.continual.examples import Task
 from ecgflow.learning.continual.learner import Learner
 from ecgflow.pipeline.plan import Plan
 from ecgflow.studies.continual.scenario import load_cohort
-from ecgflow.studies.continual.training import recipe_for
+from ecgflow.studies.continual.train import recipe_for
 
 SEEDS = range(3)
 

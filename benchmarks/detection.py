@@ -18,8 +18,8 @@ from measure import MITDB, fastest, missed, real_mirror, report
 from wfdb.processing import compare_annotations, xqrs_detect
 
 from ecgflow.config.schema import Data
+from ecgflow.data.annotations import BEAT_SYMBOLS, open_recording
 from ecgflow.data.catalog import load_catalog
-from ecgflow.data.records import BEAT_SYMBOLS, open_recording
 from ecgflow.signal.conditioning import RATE, Conditioned, condition
 from ecgflow.signal.detection import find_beats
 

@@ -11,8 +11,8 @@ import numpy as np
 from measure import MITDB, command, join_records, missed, real_mirror, report, scratch
 from playwright.sync_api import sync_playwright
 
-from ecgflow.data.digits import read_mnist
-from ecgflow.report.explorer.atlas import even_sample
+from ecgflow.data.datasets.digits import read_mnist
+from ecgflow.explorer.maps import even_sample
 
 MNIST = Path("ossci-datasets.s3.amazonaws.com/mnist")
 # From the release of the button until the frame that shows the new slot has been drawn.

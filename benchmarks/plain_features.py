@@ -16,7 +16,7 @@ from gudhi.sklearn.cubical_persistence import CubicalPersistence
 from scipy import signal
 
 from ecgflow.config.schema import Features
-from ecgflow.data.records import BEAT_SYMBOLS
+from ecgflow.data.annotations import BEAT_SYMBOLS
 from ecgflow.signal import rhythm, waves, windows
 from ecgflow.signal.filters import smoothing_kernel
 

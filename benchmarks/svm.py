@@ -9,7 +9,7 @@ from measure import command, fastest, missed, real_mirror, report, scratch
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
-from ecgflow.data import wave_sets
+from ecgflow.data.datasets import wave_sets
 from ecgflow.models.densities import KernelSmoothing, ReducedSetDensity
 from ecgflow.models.representations import MagnitudeScaler
 from ecgflow.models.svm_search import GridSVM

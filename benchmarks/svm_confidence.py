@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from ecgflow.evaluation import calibration
+from ecgflow.evaluation.intervals import estimate_with_interval, patient_weights
 from ecgflow.learning.runs import PREDICTIONS
 from ecgflow.models.confidence import DENSITIES, DensityConfidence
-from ecgflow.stats import calibration
-from ecgflow.stats.intervals import estimate_with_interval, patient_weights
 
 FOLDS = 5
 CALLS_A_PATIENT = 50  # As in fitting the shipped lines.

@@ -22,6 +22,7 @@ from playwright.sync_api import sync_playwright
 from ecgflow.config.load import load_config, merge, read_yaml
 from ecgflow.config.root import STUDIES
 from ecgflow.config.schema import Simulation
+from ecgflow.data.download import fetch
 from ecgflow.data.simulate import write_cohort
 from ecgflow.pipeline.plan import Plan
 from ecgflow.tracking.store import MlflowClient, local_uri
@@ -105,6 +106,14 @@ def jobs_in(output):
     """The rules that a workflow's output shows running, without the targets."""
     rules = set(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE))
     return rules - {"all", "fetch", "features", "report", *STUDIES}
+
+
+def planned(project):
+    """Its plan, once its sources are fetched."""
+    plan = project.plan()
+    for local in plan.local_copies.values():
+        fetch(local, local.origin)
+    return plan
 
 
 class Project:

@@ -18,7 +18,7 @@ def __getattr__(name: str) -> Any:
 
         return annotate
     if name == "Monitor":
-        from ecgflow.inference.monitor import Monitor
+        from ecgflow.monitor.api import Monitor
 
         return Monitor
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ecgflow.data.readers import open_array, open_file
 from ecgflow.errors import EcgflowError
-from ecgflow.inference.annotation import PACKAGED_MODEL, Annotation, annotate_recording, load_model
+from ecgflow.holter.annotation import PACKAGED_MODEL, Annotation, annotate_recording, load_model
 from ecgflow.models.classifiers import Classifier
 
 Model = str | PathLike[str] | Classifier | None

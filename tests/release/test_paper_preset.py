@@ -8,7 +8,7 @@ import yaml
 from project import Project, Publisher, jobs_in
 
 from ecgflow.config.root import STUDIES
-from ecgflow.data.holdings import LISTING, sha256
+from ecgflow.data.local_copy import LISTING, sha256
 from ecgflow.data.simulate import EMERGENCIES, simulate_record, write_listing, write_record
 
 pytestmark = pytest.mark.release

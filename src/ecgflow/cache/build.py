@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from ecgflow.cache.describe import describe_beats
 from ecgflow.cache.entry import FORMAT, META, CacheEntry
 from ecgflow.config.schema import Features
-from ecgflow.data.records import Annotations, RecordError, open_recording, read_labels
+from ecgflow.data.annotations import Annotations, RecordError, open_recording, read_labels
 from ecgflow.signal.filters import clean_chunks, rate_ratio
 from ecgflow.signal.rhythm import heart_rate, rr_intervals
 from ecgflow.storage import build_folder, write_json

@@ -8,11 +8,11 @@ import numpy as np
 
 from ecgflow.config.explorer import FEWEST_EXAMPLES, MOST_EXAMPLES, Layout
 from ecgflow.config.schema import Features
-from ecgflow.data.arrays import SUFFIXES, as_labels, read_arrays, read_label_file
+from ecgflow.data.formats.arrays import SUFFIXES, as_labels, read_arrays, read_label_file
 from ecgflow.errors import EcgflowError
-from ecgflow.report.explorer.atlas import chart, even_sample
-from ecgflow.report.explorer.page import Listing, beat_name, is_explorer_page, write_page
-from ecgflow.report.explorer.specimens import Specimens
+from ecgflow.explorer.examples import Specimens
+from ecgflow.explorer.maps import chart, even_sample
+from ecgflow.explorer.page import Listing, beat_name, is_explorer_page, write_page
 from ecgflow.topology.pictures import find_ink
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def _from_recording(
     request.refuse("a recording", "labels", "predicted", "threshold")
     # These load torch, which an array does without.
     from ecgflow.api import annotate
-    from ecgflow.data.records import RecordError, read_labels
+    from ecgflow.data.annotations import RecordError, read_labels
     from ecgflow.signal import rhythm, windows
     from ecgflow.studies.beats.tasks import AAMI
 

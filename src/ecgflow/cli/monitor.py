@@ -10,11 +10,11 @@ from typing import cast
 
 import torch
 
+from ecgflow.data.formats.text_stream import Stream, open_stream
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError
-from ecgflow.data.text_stream import Stream, open_stream
 from ecgflow.errors import EcgflowError
-from ecgflow.inference.monitor import Monitor
+from ecgflow.monitor.api import Monitor
 
 _SECONDS_A_READ = 600
 

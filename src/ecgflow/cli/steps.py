@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ecgflow.cli.process import lazy_collection, plain_errors
-from ecgflow.data.cohort.holding import CohortHolding
+from ecgflow.data.cohort.local_copy import CohortCopy
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import Run
 from ecgflow.pipeline import figures
@@ -25,22 +25,22 @@ log = logging.getLogger("ecgflow")
 
 
 def fetch_source(plan: Plan, source: str) -> None:
-    holding, workers = plan.holdings[source], plan.config.compute.downloads
-    if isinstance(holding, CohortHolding):
+    local, workers = plan.local_copies[source], plan.config.compute.downloads
+    if isinstance(local, CohortCopy):
         from ecgflow.data.cohort.convert import convert_cohort
 
-        convert_cohort(holding, plan.config.data.cohorts)
+        convert_cohort(local, plan.config.data.cohorts)
         return
     from ecgflow.data.download import fetch
 
-    if holding.source.reader or not holding.source.simulated:
-        fetch(holding, holding.origin, workers)
+    if local.source.reader or not local.source.simulated:
+        fetch(local, local.origin, workers)
         return
     from ecgflow.data.simulate import write_cohort
 
     with TemporaryDirectory() as publisher:
         write_cohort(Path(publisher), plan.config.data.simulation)
-        fetch(holding, Path(publisher), workers)
+        fetch(local, Path(publisher), workers)
 
 
 def cache_records(plan: Plan, entries: list[Any]) -> None:
@@ -50,7 +50,7 @@ def cache_records(plan: Plan, entries: list[Any]) -> None:
         build_collection(*entries)
         return
     from ecgflow.cache.build import build_cache
-    from ecgflow.data.records import RecordError
+    from ecgflow.data.annotations import RecordError
 
     problems = []
     for entry in entries:
@@ -109,7 +109,7 @@ def publish(folders: list[Path], receipt: str) -> None:
 
 
 def packaged_model(plan: Plan) -> None:
-    from ecgflow.inference.annotation import PACKAGED_MODEL
+    from ecgflow.holter.annotation import PACKAGED_MODEL
     from ecgflow.pipeline.packaging import package_model
 
     package_model(plan.study("beats"), PACKAGED_MODEL)
@@ -117,7 +117,7 @@ def packaged_model(plan: Plan) -> None:
 
 
 def packaged_monitor(plan: Plan) -> None:
-    from ecgflow.inference.monitor import PACKAGED_MONITOR
+    from ecgflow.monitor.api import PACKAGED_MONITOR
     from ecgflow.pipeline.packaging import package_monitor
 
     package_monitor(plan.study("anomaly"), PACKAGED_MONITOR)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from ecgflow.config.load import merge, read_yaml, validate
 from ecgflow.config.schema import Data, Source, unknown
-from ecgflow.data.cohort.holding import catalog_entry
+from ecgflow.data.cohort.local_copy import catalog_entry
 from ecgflow.errors import EcgflowError
 
 
 def load_catalog(data: Data) -> dict[str, Source]:
     """The entries that `data.sources` and `data.cohorts` name."""
-    files = sorted(Path(__file__).with_name("sources").glob("*.yaml"))
+    files = sorted(Path(__file__).parent.joinpath("datasets", "catalog").glob("*.yaml"))
     public = reduce(merge, map(read_yaml, files))
     own = {name: catalog_entry(name, cohort) for name, cohort in data.cohorts.items()}
     if taken := sorted(own.keys() & public.keys()):

@@ -19,7 +19,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
-from ecgflow.data.holdings import LISTING, Holding, parse_listing, sha256
+from ecgflow.data.local_copy import LISTING, LocalCopy, parse_listing, sha256
 from ecgflow.errors import EcgflowError
 from ecgflow.storage import commit, draft_of, lock, replacing
 
@@ -38,41 +38,41 @@ class _WrongBytesError(Exception):
 _TRANSIENT = (requests.RequestException, _WrongBytesError)
 
 
-def fetch(holding: Holding, origin: Path | str, workers: int = 4) -> None:
-    """Bring the holding's folder in line with the listing at `origin`, a folder or URL."""
-    with lock(holding.folder):
-        content, listing = b"", holding.source.checksums
-        if holding.is_listed:
-            content, listing = _read_listing(holding.name, origin)
-        holding.folder.mkdir(parents=True, exist_ok=True)
-        tables = holding.tables(listing)
-        for name in holding.wrong_files(tables):
-            _fetch_file(origin, name, holding.folder, tables[name])
-        files = holding.files(listing)
-        missing = holding.wrong_files(files)
-        if missing and holding.source.archive:
-            _unpack(origin, holding.source.archive, holding.folder, {n: files[n] for n in missing})
+def fetch(local: LocalCopy, origin: Path | str, workers: int = 4) -> None:
+    """Bring the local copy in line with the listing at `origin`, a folder or URL."""
+    with lock(local.folder):
+        content, listing = b"", local.source.checksums
+        if local.is_listed:
+            content, listing = _read_listing(local.name, origin)
+        local.folder.mkdir(parents=True, exist_ok=True)
+        tables = local.tables(listing)
+        for name in local.wrong_files(tables):
+            _fetch_file(origin, name, local.folder, tables[name])
+        files = local.files(listing)
+        missing = local.wrong_files(files)
+        if missing and local.source.archive:
+            _unpack(origin, local.source.archive, local.folder, {n: files[n] for n in missing})
             missing = []
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with (
             Progress(*columns, console=Console(stderr=True)) as progress,
             ThreadPoolExecutor(workers) as pool,
         ):
-            bar = progress.add_task(holding.name, total=len(missing))
-            jobs = [pool.submit(_fetch_file, origin, n, holding.folder, files[n]) for n in missing]
+            bar = progress.add_task(local.name, total=len(missing))
+            jobs = [pool.submit(_fetch_file, origin, n, local.folder, files[n]) for n in missing]
             try:
                 for job in as_completed(jobs):
                     job.result()
                     progress.advance(bar)
             finally:
                 pool.shutdown(cancel_futures=True)
-        if holding.is_listed:
-            with replacing(holding.folder / LISTING) as draft:
+        if local.is_listed:
+            with replacing(local.folder / LISTING) as draft:
                 draft.write_bytes(content)
-            with replacing(holding.folder / f"{LISTING}.sha256") as draft:
+            with replacing(local.folder / f"{LISTING}.sha256") as draft:
                 draft.write_text(hashlib.sha256(content).hexdigest())
-        for record, reason in holding.left_out(listing).items():
-            log.warning("%s/%s is left out: %s", holding.name, record, reason)
+        for record, reason in local.left_out(listing).items():
+            log.warning("%s/%s is left out: %s", local.name, record, reason)
 
 
 def _read_listing(name: str, origin: Path | str) -> tuple[bytes, dict[str, str]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecgflow.data.leads import choose_leads
+from ecgflow.data.formats.leads import choose_leads
 from ecgflow.data.recording import (
     Channel,
     RecordError,
@@ -60,7 +60,7 @@ def open_array(samples: ArrayLike, fs: float | None) -> Recording:
 def _open_source(path: Path, fs: float | None) -> Source:
     """Each format's library is imported only when needed, since they are slow to load."""
     if stem := _wfdb_stem(path):
-        from ecgflow.data.wfdb_file import open_wfdb
+        from ecgflow.data.formats.wfdb_record import open_wfdb
 
         return open_wfdb(stem)
     if path.is_dir():
@@ -73,10 +73,10 @@ def _open_source(path: Path, fs: float | None) -> Source:
         raise RecordError("the file is empty; copy or export it again")
     looks_like_edf = opening.startswith(_EDF_OPENINGS) and b"\n" not in opening
     if looks_like_edf or path.suffix.lower() in (".edf", ".bdf"):
-        from ecgflow.data.edf_file import open_edf
+        from ecgflow.data.formats.edf import open_edf
 
         return open_edf(path)
-    from ecgflow.data.text_file import open_text
+    from ecgflow.data.formats.text_file import open_text
 
     return open_text(path, fs)
 

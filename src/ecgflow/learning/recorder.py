@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ecgflow.config.schema import Compute, Source
+from ecgflow.evaluation.metrics import classification_metrics, confusion
 from ecgflow.learning.provenance import provenance
 from ecgflow.learning.runs import ABOUT, CURVES, FORMAT, PREDICTIONS, RESULT, Run
-from ecgflow.stats.metrics import classification_metrics, confusion
 from ecgflow.storage import build_folder, read_json, write_json
 
 if TYPE_CHECKING:

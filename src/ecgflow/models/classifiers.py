@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ecgflow.errors import EcgflowError
+from ecgflow.evaluation.calibration import confidence
 from ecgflow.models.building import build_model, seed_estimator
-from ecgflow.stats.calibration import confidence
 from ecgflow.storage import read_versioned, write_json
 
 FORMAT = 1

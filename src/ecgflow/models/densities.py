@@ -9,8 +9,8 @@ from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ecgflow.models.quadratic import minimise
 from ecgflow.models.svm import compare, kernel_matrix
-from ecgflow.stats.quadratic import minimise
 
 _ROWS_AT_ONCE = 1024
 _FOLDS = 5

@@ -12,6 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import ClassifierTags, Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ecgflow.models import separation
 from ecgflow.models.svm import (
     balanced_shares,
     compare,
@@ -20,7 +21,6 @@ from ecgflow.models.svm import (
     two_classes,
     typical_gamma,
 )
-from ecgflow.stats import separation
 
 _ONE_COLUMN: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "fisher": separation.fisher_ratio,

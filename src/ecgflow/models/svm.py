@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ecgflow.stats.quadratic import minimise
+from ecgflow.models.quadratic import minimise
 
 Kernel = Literal["linear", "polynomial", "sigmoid", "gaussian"]
 TOLERANCE = 1e-3

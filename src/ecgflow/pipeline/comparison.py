@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ecgflow.errors import EcgflowError
+from ecgflow.evaluation.intervals import estimate_with_interval
 from ecgflow.learning.runs import PREDICTIONS
-from ecgflow.pipeline.finding import SavedRun
+from ecgflow.pipeline.run_lookup import SavedRun
 from ecgflow.pipeline.scorers import Scorer, mean_of, scorer_of
-from ecgflow.stats.intervals import estimate_with_interval
 
 Side = list[tuple[SavedRun, pd.DataFrame]]
 _STUDIES = ("beats", "anomaly", "continual", "svm")

@@ -17,12 +17,12 @@ from ecgflow.storage import read_json, replacing
 
 def package_model(study: Study, folder: Path) -> None:
     run = _first_run(study, "extended-ds2", "best")
-    _package(study, run, "model_card.md", [run.folder / SPEC, run.folder / WEIGHTS], folder)
+    _package(study, run, "ecgflow.holter", [run.folder / SPEC, run.folder / WEIGHTS], folder)
 
 
 def package_monitor(study: Study, folder: Path) -> None:
     run = _first_run(study, "vfdb", "monitor")
-    _package(study, run, "monitor_card.md", list((run.folder / runs.MODEL).iterdir()), folder)
+    _package(study, run, "ecgflow.monitor", list((run.folder / runs.MODEL).iterdir()), folder)
 
 
 def _first_run(study: Study, experiment: str, method: str) -> runs.Run:
@@ -35,15 +35,15 @@ def _first_run(study: Study, experiment: str, method: str) -> runs.Run:
     return run
 
 
-def _package(study: Study, run: runs.Run, template: str, files: list[Path], folder: Path) -> None:
+def _package(study: Study, run: runs.Run, package: str, files: list[Path], folder: Path) -> None:
     about = read_json(run.folder / runs.ABOUT)
     if about["simulated"] or not about["redistributable"]:
         raise EcgflowError("A model of simulated or restricted data is not packaged.")
     scores = pd.read_csv(study.folder / SCORES, dtype={"seed": str})
     own = scores[(scores["method"] == run.method) & (scores["seed"] == str(run.seed))]
     card = render(
-        __package__,
-        template,
+        package,
+        "model_card.md",
         about=about,
         tests=list(run.tests),
         patients=read_json(run.folder / runs.RESULT)["patients"]["train"],

@@ -12,12 +12,12 @@ from ecgflow.cache.entry import CacheEntry
 from ecgflow.config.root import STUDIES, Config
 from ecgflow.config.schema import unknown
 from ecgflow.data.catalog import load_catalog, record_patterns
-from ecgflow.data.cohort.holding import CohortHolding
-from ecgflow.data.holdings import Holding, select, shelf
+from ecgflow.data.cohort.local_copy import CohortCopy
+from ecgflow.data.local_copy import LocalCopy, select, shelf
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
 from ecgflow.learning.runs import Planning, Run
-from ecgflow.pipeline.copies import refuse_copies
+from ecgflow.pipeline.duplicates import refuse_duplicates
 from ecgflow.report.published import paper_text
 
 RESULTS = Path("results")
@@ -46,13 +46,13 @@ class Study:
 
 
 class Plan:
-    """Anything beyond `holdings` needs the sources' listings, which arrive with the fetch."""
+    """Anything beyond `local_copies` needs the sources' listings, which arrive with the fetch."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self.results = RESULTS / config.name
         self.sources = load_catalog(config.data)
-        self.holdings = {name: self._holding(name) for name in self.sources}
+        self.local_copies = {name: self._local_copy(name) for name in self.sources}
         self._entries: dict[str, dict[str, CacheEntry]] = {}
         self._studies: dict[str, Study] = {}
         self.study_names = [name for name in STUDIES if getattr(config, name)]
@@ -74,18 +74,18 @@ class Plan:
     def entries(self, source: str) -> dict[str, CacheEntry]:
         """A source's caches by record name."""
         if source not in self._entries:
-            holding = self.holdings[source]
-            if isinstance(holding, CohortHolding):
-                self.sources[source] = holding.with_patients_and_sets()
-            if reader := holding.source.reader:
+            local = self.local_copies[source]
+            if isinstance(local, CohortCopy):
+                self.sources[source] = local.with_patients_and_sets()
+            if reader := local.source.reader:
                 modules = ("ecgflow.cache.collection", reader.rpartition(".")[0])
                 recipe = digest(reader, *map(code_digest, modules))
             else:
                 recipe = digest(self.config.features, code_digest("ecgflow.cache.build"))
-            root = shelf(self.config.work_dir / "caches", holding.source) / source
-            terms = (holding.source.redistributable, holding.source.simulated)
-            beat_labels, entries = holding.source.beat_labels, {}
-            for name, checksums in holding.records(holding.listing()).items():
+            root = shelf(self.config.work_dir / "caches", local.source) / source
+            terms = (local.source.redistributable, local.source.simulated)
+            beat_labels, entries = local.source.beat_labels, {}
+            for name, checksums in local.records(local.listing()).items():
                 person = self.sources[source].same_patient.get(name, name)
                 key = digest(recipe, source, person, checksums, beat_labels, terms)
                 files = tuple(checksums) if len(checksums) > _MOST_CHECKSUMS else ()
@@ -96,7 +96,7 @@ class Plan:
                     checksums={f"{len(files)} files": digest(checksums)} if files else checksums,
                     beat_labels=beat_labels,
                     key=key,
-                    raw=holding.folder if reader else holding.folder / name,
+                    raw=local.folder if reader else local.folder / name,
                     folder=root / person / f"{name}-{key}",
                     reader=reader,
                     files=files,
@@ -128,7 +128,7 @@ class Plan:
                     self.results / "runs",
                 ),
             )
-            refuse_copies(runs, self.holdings)
+            refuse_duplicates(runs, self.local_copies)
             settings = planner.summary_settings(section)
             # The summary credits its sources, and draws beats only from those that allow it.
             credits = [
@@ -142,9 +142,9 @@ class Plan:
         return self._studies[name]
 
     def left_out(self, studies: Iterable[str]) -> dict[str, str]:
-        holdings = [self.holdings[name] for name in self.sources_of(studies)]
+        local_copies = [self.local_copies[name] for name in self.sources_of(studies)]
         return {
-            f"{h.name}/{r}": why for h in holdings for r, why in h.left_out(h.listing()).items()
+            f"{h.name}/{r}": why for h in local_copies for r, why in h.left_out(h.listing()).items()
         }
 
     def report_settings(self, studies: Iterable[str]) -> dict[str, Any]:
@@ -163,7 +163,7 @@ class Plan:
             raise EcgflowError(f"The study {study} is needed, but the config turns it off.")
         return section
 
-    def _holding(self, name: str) -> Holding:
+    def _local_copy(self, name: str) -> LocalCopy:
         source, data = self.sources[name], self.config.data
         version, cohort = source.version, data.cohorts.get(name)
         if cohort:
@@ -187,9 +187,9 @@ class Plan:
                     "`ecgflow prune` the earlier results."
                 )
         kind = (
-            partial(CohortHolding, cohort=cohort, data_dir=self.config.data_dir)
+            partial(CohortCopy, cohort=cohort, data_dir=self.config.data_dir)
             if cohort
-            else Holding
+            else LocalCopy
         )
         return kind(
             name=name,

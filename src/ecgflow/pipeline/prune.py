@@ -8,7 +8,7 @@ from typing import Any
 from filelock import Timeout
 
 from ecgflow.config.load import load_config, preset_names
-from ecgflow.data.holdings import LISTING, shelf
+from ecgflow.data.local_copy import LISTING, shelf
 from ecgflow.errors import EcgflowError
 from ecgflow.pipeline.plan import RESULTS, Plan
 from ecgflow.pipeline.schedule import STATE
@@ -36,15 +36,17 @@ def unused_folders() -> list[Path]:
     for overrides in settings:
         plan = Plan(load_config(overrides))
         caches = plan.config.work_dir / "caches"
-        holdings = plan.holdings.values()
-        keep.update(holding.folder for holding in holdings)
-        for holding in (h for h in holdings if h.source.simulated):
-            found.update(holding.folder.parent.glob(f"{holding.name}-*"))
+        local_copies = plan.local_copies.values()
+        keep.update(local.folder for local in local_copies)
+        for local in (h for h in local_copies if h.source.simulated):
+            found.update(local.folder.parent.glob(f"{local.name}-*"))
         found.update(caches.glob("*/*/*"), caches.glob("restricted/*/*/*"))
         found.update(plan.results.glob("runs/*/*"), plan.results.glob("summaries/*"))
         # Without its listing, a source's results cannot be told from current ones. A cohort that
         # was never simulated, though, has none.
-        unlisted = {h.name for h in holdings if h.is_listed and not (h.folder / LISTING).exists()}
+        unlisted = {
+            h.name for h in local_copies if h.is_listed and not (h.folder / LISTING).exists()
+        }
         unknown = {name for name in unlisted if not plan.sources[name].simulated}
         for name, source in plan.sources.items():
             if name in unknown:

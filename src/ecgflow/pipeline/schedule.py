@@ -49,12 +49,12 @@ class Schedule:
         return str(self.folder / rule / name)
 
     def fetch_job(self, source: str) -> str:
-        holding = self.plan.holdings[source]
-        return f"{source}-{digest(holding.folder, holding.patterns, sorted(holding.exclude))}"
+        local = self.plan.local_copies[source]
+        return f"{source}-{digest(local.folder, local.patterns, sorted(local.exclude))}"
 
     def check_downloads(self) -> None:
-        for source, holding in self.plan.holdings.items():
-            if holding.is_fetched():
+        for source, local in self.plan.local_copies.items():
+            if local.is_fetched():
                 self._fetched.add(source)
             self._mark("fetch_source", self.fetch_job(source), source in self._fetched)
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecgflow.stats.forgetting import defined_mean, transfer_metrics
-from ecgflow.stats.intervals import patient_weights
-from ecgflow.stats.metrics import classification_metrics, confusion_by_patient
+from ecgflow.evaluation.forgetting import defined_mean, transfer_metrics
+from ecgflow.evaluation.intervals import patient_weights
+from ecgflow.evaluation.metrics import classification_metrics, confusion_by_patient
 
 Metrics = dict[str, np.ndarray]
 _TO_BE_FOUND = ["event", "watched"]
@@ -34,7 +34,7 @@ def scorer_of(about: dict[str, Any], experiment: str, rows: pd.DataFrame) -> Sco
         case "beats":
             return _beats([name[2:] for name in rows if name.startswith("p_")])
         case "anomaly" if "hit" in rows:
-            from ecgflow.studies.anomaly.events import alert_metrics
+            from ecgflow.monitor.episodes import alert_metrics
 
             metrics = partial(alert_metrics, in_sinus=experiment == about["experiment"])
             return _weighing(_events, metrics, "false_urgent_per_hour")
@@ -118,7 +118,7 @@ def _placements(rows: pd.DataFrame, patients: pd.Index) -> Metrics:
 
 
 def _svm() -> Scorer:
-    from ecgflow.studies.svm.scores import MAIN, is_right, resampled_metrics
+    from ecgflow.studies.svm.metrics import MAIN, is_right, resampled_metrics
 
     def resampled(runs: list[pd.DataFrame], patients: pd.Index, resamples: int) -> Metrics:
         found = [resampled_metrics(rows, resamples).items() for rows in runs]

@@ -1,4 +1,4 @@
-"""What each study's paper reports and claims, from `papers/STUDY.yaml`."""
+"""What each study's paper reports and claims, from `studies/STUDY/claims.yaml`."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -131,7 +131,7 @@ class Paper(_Strict):
 
 
 def paper_text(study: str) -> str:
-    return (Path(__file__).with_name("papers") / f"{study}.yaml").read_text("utf-8")
+    return (Path(__file__).parents[1] / "studies" / study / "claims.yaml").read_text("utf-8")
 
 
 def load_paper(study: str) -> Paper:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ecgflow.signal.beat_selection import REFRACTORY_SECONDS, choose_beats
 from ecgflow.signal.candidates import find_candidates
-from ecgflow.signal.choice import REFRACTORY_SECONDS, choose_beats
 from ecgflow.signal.conditioning import RATE, Conditioned
 from ecgflow.signal.energy import measure_lead
 from ecgflow.signal.filters import CHUNK_SECONDS

@@ -11,11 +11,11 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
+from ecgflow.evaluation.metrics import confusion
 from ecgflow.learning import runs
 from ecgflow.models.classifiers import ESTIMATOR, SPEC, WEIGHTS
 from ecgflow.report.plots import draw_confusion
 from ecgflow.report.style import new_figure, save_figure
-from ecgflow.stats.metrics import confusion
 
 
 def log_files(

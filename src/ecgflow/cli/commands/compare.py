@@ -32,7 +32,7 @@ def command(
     """Give A minus B on the same examples, with 95% intervals, and for each patient."""
     from ecgflow.config.schema import unknown
     from ecgflow.pipeline.comparison import compare
-    from ecgflow.pipeline.finding import find_pair
+    from ecgflow.pipeline.run_lookup import find_pair
 
     if out and out.exists():
         raise EcgflowError(f"{out} exists; give --out a new file.")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ecgflow.config.schema import Cohort
-from ecgflow.data.cohort.holding import CohortHolding
+from ecgflow.data.cohort.file_cache import remembered
+from ecgflow.data.cohort.fingerprints import copies, sketch, windows
 from ecgflow.data.cohort.labels import read_beats
-from ecgflow.data.cohort.memo import remembered
+from ecgflow.data.cohort.local_copy import CohortCopy
 from ecgflow.data.cohort.rows import Mistakes, Row
-from ecgflow.data.cohort.sketches import copies, sketch, windows
-from ecgflow.data.names import unit_to_millivolts
+from ecgflow.data.formats.names import unit_to_millivolts
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError, Recording
 
@@ -24,15 +24,15 @@ _NAMING_SAMPLES = 1000
 
 
 def check_recordings(
-    holding: CohortHolding, rows: list[Row], stamps: list[str], mistakes: Mistakes
+    local: CohortCopy, rows: list[Row], stamps: list[str], mistakes: Mistakes
 ) -> list[str]:
     """Raise these mistakes together with any in the files, or else give each row's record name."""
-    cohort = holding.cohort
+    cohort = local.cohort
 
     def look_at(row: Row) -> dict[str, Any] | None:
         try:
-            if row.file.resolve().is_relative_to(holding.folder.resolve()):
-                raise RecordError(f"move the file out of {holding.folder}, which is rewritten")
+            if row.file.resolve().is_relative_to(local.folder.resolve()):
+                raise RecordError(f"move the file out of {local.folder}, which is rewritten")
             return _look_at(row, cohort)
         except RecordError as error:
             # The readers speak of the options of `ecgflow annotate`.
@@ -42,8 +42,8 @@ def check_recordings(
             return None
 
     by_stamp = dict(zip(stamps, rows, strict=True))
-    memo = holding.notes / f"{holding.name}.rows.json"
-    seen = remembered(memo, by_stamp, look_at, f"Checking {holding.name}")
+    memo = local.notes / f"{local.name}.rows.json"
+    seen = remembered(memo, by_stamp, look_at, f"Checking {local.name}")
     opened = [(by_stamp[stamp].number, facts) for stamp, facts in seen.items() if facts]
     sketches = [facts["sketch"] for _, facts in opened]
     first_named: dict[str, int] = {}
@@ -59,7 +59,7 @@ def check_recordings(
         before, hours = hours, hours + facts["seconds"] / 3600
         if cohort.frame_seconds and before <= MOST_FRAMED_HOURS < hours:
             mistakes.add(number, f"it takes the frames past the limit of {MOST_FRAMED_HOURS} hours")
-    mistakes.report(holding.name, cohort)
+    mistakes.report(local.name, cohort)
     return [facts["name"] for _, facts in opened]
 
 

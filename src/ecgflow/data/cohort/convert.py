@@ -12,16 +12,16 @@ import numpy as np
 import wfdb
 
 from ecgflow.config.schema import Cohort
+from ecgflow.data.annotations import Annotations
 from ecgflow.data.cohort import frames
 from ecgflow.data.cohort.checks import check_recordings, open_row
-from ecgflow.data.cohort.holding import FORMAT, MANIFEST, CohortHolding
+from ecgflow.data.cohort.file_cache import remembered
 from ecgflow.data.cohort.labels import read_beats
-from ecgflow.data.cohort.memo import remembered
+from ecgflow.data.cohort.local_copy import FORMAT, MANIFEST, CohortCopy
 from ecgflow.data.cohort.rows import Row, read_rows, shared_patients
-from ecgflow.data.holdings import LISTING, SUFFIXES, sha256
-from ecgflow.data.names import lead_key
+from ecgflow.data.formats.names import lead_key
+from ecgflow.data.local_copy import LISTING, SUFFIXES, sha256
 from ecgflow.data.recording import RecordError, Recording
-from ecgflow.data.records import Annotations
 from ecgflow.keys import digest
 from ecgflow.storage import lock, replacing, write_json
 
@@ -34,13 +34,13 @@ _SHARED = (
 )
 
 
-def convert_cohort(holding: CohortHolding, cohorts: dict[str, Cohort]) -> None:
+def convert_cohort(local: CohortCopy, cohorts: dict[str, Cohort]) -> None:
     """Convert the rows that have changed, and drop the records of those that have gone."""
-    cohort, folder = holding.cohort, holding.folder
+    cohort, folder = local.cohort, local.folder
     with lock(folder):
-        rows, mistakes = read_rows(holding.name, cohort)
-        stamps = holding.stamps(rows)
-        names = check_recordings(holding, rows, stamps, mistakes)
+        rows, mistakes = read_rows(local.name, cohort)
+        stamps = local.stamps(rows)
+        names = check_recordings(local, rows, stamps, mistakes)
         folder.mkdir(exist_ok=True)
         named = dict(zip(names, rows, strict=True))
 
@@ -51,13 +51,13 @@ def convert_cohort(holding: CohortHolding, cohorts: dict[str, Cohort]) -> None:
                 mistakes.add(named[name].number, str(error))
                 return None
 
-        memo = holding.notes / f"{holding.name}.records.json"
+        memo = local.notes / f"{local.name}.records.json"
         by_stamp = dict(zip(stamps, names, strict=True))
-        made = remembered(memo, by_stamp, convert, f"Converting {holding.name}")
-        mistakes.report(holding.name, cohort)
+        made = remembered(memo, by_stamp, convert, f"Converting {local.name}")
+        mistakes.report(local.name, cohort)
         listing = {file: checksum for files in made.values() for file, checksum in files.items()}
         # Those made earlier may have been damaged or deleted since.
-        for name in {Path(file).stem for file in holding.wrong_files(listing)}:
+        for name in {Path(file).stem for file in local.wrong_files(listing)}:
             listing |= _convert(named[name], cohort, folder / name)
 
         records = _described(named)
@@ -73,12 +73,12 @@ def convert_cohort(holding: CohortHolding, cohorts: dict[str, Cohort]) -> None:
                 file.unlink()
         with replacing(folder / LISTING) as draft:
             draft.write_text("".join(f"{listing[file]} {file}\n" for file in sorted(listing)))
-        about = {"stamp": holding.sheet_stamp(rows, stamps), "listing": digest(listing)}
+        about = {"stamp": local.sheet_stamp(rows, stamps), "listing": digest(listing)}
         write_json(folder / MANIFEST, {"format": FORMAT, **about, "records": records})
     people = len({row.patient for row in rows})
-    log.info("%s has %d recordings of %d patients.", holding.name, len(rows), people)
-    for other, count in shared_patients(holding.name, cohorts).items():
-        log.warning(_SHARED, holding.name, other, count)
+    log.info("%s has %d recordings of %d patients.", local.name, len(rows), people)
+    for other, count in shared_patients(local.name, cohorts).items():
+        log.warning(_SHARED, local.name, other, count)
 
 
 def _described(named: dict[str, Row]) -> dict[str, dict[str, Any]]:

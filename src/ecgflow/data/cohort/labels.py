@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ecgflow.config.schema import Cohort
+from ecgflow.data.annotations import BEAT_SYMBOLS, Annotations, read_labels
 from ecgflow.data.cohort.rows import renamed
+from ecgflow.data.formats.sheet import Sheet, bare, read_sheet
 from ecgflow.data.recording import RecordError, Recording
-from ecgflow.data.records import BEAT_SYMBOLS, Annotations, read_labels
-from ecgflow.data.sheet import Sheet, bare, read_sheet
 from ecgflow.errors import EcgflowError
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ecgflow.config.schema import Cohort, unknown
 from ecgflow.data.cohort.files import absent, file_states, find_annotations, find_recording
-from ecgflow.data.sheet import bare, plain, read_sheet
+from ecgflow.data.formats.sheet import bare, plain, read_sheet
 from ecgflow.errors import EcgflowError
 
 # Each column's titles, best first, without spaces or punctuation.

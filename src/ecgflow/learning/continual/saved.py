@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from ecgflow.cache.load import RecordCache
-from ecgflow.data.holdings import RESTRICTED
+from ecgflow.data.local_copy import RESTRICTED
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.continual.examples import Examples, Task, cached_frames, take
 from ecgflow.learning.continual.learner import Learner, Recipe

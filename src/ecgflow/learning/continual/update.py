@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ecgflow.errors import EcgflowError
+from ecgflow.evaluation.forgetting import macro_auc
 from ecgflow.learning.continual.examples import Task, prepare, take
 from ecgflow.learning.continual.learner import Recipe
 from ecgflow.learning.continual.outputs import Outputs
 from ecgflow.learning.continual.saved import SavedLearner, probe_of
 from ecgflow.learning.splits import random_split
-from ecgflow.stats.forgetting import macro_auc
 from ecgflow.storage import build_folder
 
 TABLE = "forgetting.csv"

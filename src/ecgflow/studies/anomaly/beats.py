@@ -10,17 +10,17 @@ from scipy.ndimage import percentile_filter
 
 from ecgflow.cache.entry import CacheEntry
 from ecgflow.cache.load import RecordCache
+from ecgflow.data.annotations import AAMI, read_labels
 from ecgflow.data.readers import open_file
-from ecgflow.data.records import AAMI, read_labels
 from ecgflow.errors import EcgflowError
+from ecgflow.evaluation.metrics import weighted_ratio
+from ecgflow.evaluation.ranking import weighted_auc
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.signal.adaptation import adapt, shapes_of
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.segments import beat_segments
-from ecgflow.stats.metrics import weighted_ratio
-from ecgflow.stats.ranking import weighted_auc
 
 NORMAL = "N"
 _CONTEXT = "context"

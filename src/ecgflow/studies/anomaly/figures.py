@@ -10,9 +10,9 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
+from ecgflow.monitor.episodes import GRACE_SECONDS
 from ecgflow.report.style import COLOURS, GREY, new_figure
 from ecgflow.studies.anomaly.beats import NORMAL
-from ecgflow.studies.anomaly.events import GRACE_SECONDS
 
 Examples = Mapping[str, np.ndarray]
 _SHOWN = 5

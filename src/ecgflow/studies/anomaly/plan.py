@@ -93,7 +93,7 @@ def _run(
     planning: Planning,
 ) -> Run:
     data = [(entry.id, entry.key) for entry in entries], {n: sorted(t) for n, t in tests.items()}
-    code = code_digest(f"{__package__}.{module}")
+    code = code_digest(f"{__package__}.train.{module}")
     return Run(
         study="anomaly",
         experiment=experiment,
@@ -103,7 +103,7 @@ def _run(
         settings=settings,
         entries=entries,
         tests=tests,
-        trainer=f"{__package__}.{module}:train",
+        trainer=f"{__package__}.train.{module}:train",
         uses_torch=module != "baseline",
         key=digest(recipe, data, code, experiment, method, seed),
         root=planning.root,

@@ -12,8 +12,8 @@ from ecgflow.learning.runs import CURVES, PREDICTIONS, RESULT, Run
 from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
 from ecgflow.studies.anomaly import figures
+from ecgflow.studies.anomaly.metrics import ALL, rows_tested, score
 from ecgflow.studies.anomaly.plan import EXAMPLES
-from ecgflow.studies.anomaly.scores import ALL, rows_tested, score
 
 _HEADLINE = ["auc", "balanced_accuracy", "episode_sensitivity", "false_urgent_per_hour"]
 

@@ -65,7 +65,7 @@ def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
             shared = digest(
                 settings | {"experiment": protocol},
                 data,
-                code_digest(f"{__package__}.{module}"),
+                code_digest(f"{__package__}.train.{module}"),
                 code_digest(method.model.rpartition(".")[0]),
             )
             runs += [
@@ -78,7 +78,7 @@ def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
                     settings=settings,
                     entries=entries,
                     tests=tests,
-                    trainer=f"{__package__}.{module}:train",
+                    trainer=f"{__package__}.train.{module}:train",
                     uses_torch=not isinstance(method, Baseline),
                     key=digest(shared, name, method_name, split, seed),
                     root=planning.root,

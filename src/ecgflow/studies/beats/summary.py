@@ -11,9 +11,10 @@ from ecgflow.cache.load import BeatSet
 from ecgflow.config.beats import Scoring
 from ecgflow.learning.runs import Run
 from ecgflow.report.summary import Summary
-from ecgflow.studies.beats import score_figures, shape_figures
-from ecgflow.studies.beats.scores import HEADLINE, difference_name, fitting_calibration, score
-from ecgflow.studies.beats.tally import ALL, tally
+from ecgflow.studies.beats.confusions import ALL, tally
+from ecgflow.studies.beats.figures import scores as score_figures
+from ecgflow.studies.beats.figures import shapes as shape_figures
+from ecgflow.studies.beats.metrics import HEADLINE, difference_name, fitting_calibration, score
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:

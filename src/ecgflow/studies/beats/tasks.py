@@ -8,7 +8,7 @@ import pandas as pd
 
 from ecgflow.cache.load import BeatSet
 from ecgflow.config.beats import Experiment
-from ecgflow.data.records import AAMI, AAMI_SYMBOLS
+from ecgflow.data.annotations import AAMI, AAMI_SYMBOLS
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import Run
 from ecgflow.learning.sampling import draw_rows, groups_of

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ecgflow.stats.forgetting import defined_mean
-from ecgflow.stats.ranking import weighted_auc
+from ecgflow.evaluation.forgetting import defined_mean
+from ecgflow.evaluation.ranking import weighted_auc
 
 PAIR_SCORED = "pair-scored"
 

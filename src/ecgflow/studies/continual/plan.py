@@ -45,7 +45,7 @@ def plan_runs(continual: Continual, planning: Planning) -> list[Run]:
             settings={"scenario": scenario, "variant": "main", "traced": False, "saved": False},
             entries=entries,
             tests={},
-            trainer=f"{__package__}.training:train",
+            trainer=f"{__package__}.train:train",
             uses_torch=True,
             key="",
             root=planning.root,
@@ -118,7 +118,7 @@ def _keyed(run: Run, **changes: Any) -> Run:
         settings | counted,
         [entry.key for entry in run.entries],
         [needed.key for needed in run.needs],
-        [code_digest(module) for module in (f"{__package__}.training", *modules)],
+        [code_digest(module) for module in (f"{__package__}.train", *modules)],
     )
     return replace(run, settings=settings, key=key)
 

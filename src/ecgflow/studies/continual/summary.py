@@ -10,10 +10,11 @@ from ecgflow.config.continual import Ablations
 from ecgflow.learning.runs import Run
 from ecgflow.report.published import load_paper
 from ecgflow.report.summary import Summary
-from ecgflow.studies.continual import score_figures, storage_figures
+from ecgflow.studies.continual.figures import scores as score_figures
+from ecgflow.studies.continual.figures import storage as storage_figures
 from ecgflow.studies.continual.matrices import PAIR_SCORED
+from ecgflow.studies.continual.metrics import ALL, lacking_classes, score_scenario
 from ecgflow.studies.continual.plan import CLOPS, ORDERS, RULES
-from ecgflow.studies.continual.scores import ALL, lacking_classes, score_scenario
 from ecgflow.studies.continual.similarity import STORAGE, curriculum
 
 

@@ -5,9 +5,9 @@ from typing import Any
 from ecgflow.cache.entry import CacheEntry
 from ecgflow.config.explorer import Digits, Explorer, Heartbeats
 from ecgflow.errors import EcgflowError
+from ecgflow.explorer import web_files
 from ecgflow.keys import code_digest, digest
 from ecgflow.learning.runs import Planning, Run
-from ecgflow.report.explorer import web_files
 
 
 def sources_used(explorer: Explorer) -> list[str]:
@@ -27,7 +27,7 @@ def plan_runs(explorer: Explorer, planning: Planning) -> list[Run]:
         name: str, section: Digits | Heartbeats, entries: list[CacheEntry], *needs: Run
     ) -> Run:
         settings = {"page": section, "voters": explorer.voters}
-        module = f"{__package__}.{name}"
+        module = f"{__package__}.train.{name}"
         inputs = [entry.key for entry in entries], [run.key for run in needs]
         return Run(
             study="explorer",

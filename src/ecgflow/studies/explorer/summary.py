@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ecgflow.evaluation.intervals import estimate_with_interval, patient_weights
+from ecgflow.explorer import EMBEDDINGS, in_order
 from ecgflow.learning.runs import PREDICTIONS, RESULT, Run
-from ecgflow.report.explorer import EMBEDDINGS, in_order
 from ecgflow.report.style import COLOURS, new_figure
 from ecgflow.report.summary import Summary
-from ecgflow.stats.intervals import estimate_with_interval, patient_weights
 from ecgflow.storage import read_json
-from ecgflow.studies.explorer.record import PAGE, UNEMBEDDED
+from ecgflow.studies.explorer.train.record import PAGE, UNEMBEDDED
 
 _RESAMPLES = 2000
 _PAGE_COLOURS = [COLOURS[i] for i in (0, 3, 2, 4, 1, 5)]

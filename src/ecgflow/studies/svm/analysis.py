@@ -15,8 +15,8 @@ from ecgflow.models.significance import MEASURES, WaveformSignificance
 from ecgflow.models.svm import Kernel, deal_folds
 from ecgflow.models.svm_ensembles import BalancedSubsets, CommitteeSVM
 from ecgflow.models.svm_search import AnnealedSVM, GridSVM, ThreeStrikesSVM
-from ecgflow.studies.svm.cohort import Cohort
 from ecgflow.studies.svm.plan import COMPARISONS, SIGNIFICANCE
+from ecgflow.studies.svm.waves import Cohort
 from ecgflow.topology.transformers import BettiCurves
 
 MAIN, UNNESTED, LEAVE_ONE_OUT = "main", "unnested", "leave-one-out"

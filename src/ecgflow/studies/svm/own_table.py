@@ -10,13 +10,13 @@ import pandas as pd
 
 from ecgflow.config.schema import unknown
 from ecgflow.config.svm import Svm, WaveProtocol
-from ecgflow.data.wave_table import WaveTable, name_key, read_waves
+from ecgflow.data.formats.wave_table import WaveTable, name_key, read_waves
 from ecgflow.errors import EcgflowError
 from ecgflow.storage import replacing
 from ecgflow.studies.svm.analysis import MAIN, analyse
-from ecgflow.studies.svm.cohort import Cohort, name_of_rest
+from ecgflow.studies.svm.metrics import ALL, Outcome, score
 from ecgflow.studies.svm.plan import METHODS, PARTS, SIGNIFICANCE
-from ecgflow.studies.svm.scores import ALL, Outcome, score
+from ecgflow.studies.svm.waves import Cohort, name_of_rest
 
 MOST_CLASSES = 10
 PROTOCOL = WaveProtocol()

@@ -11,8 +11,8 @@ import pandas as pd
 
 from ecgflow.report.plots import interval_text
 from ecgflow.report.templates import render
+from ecgflow.studies.svm.metrics import Outcome
 from ecgflow.studies.svm.plan import METHODS, SIGNIFICANCE
-from ecgflow.studies.svm.scores import Outcome
 from ecgflow.studies.svm.summary import illustrations
 
 

@@ -33,7 +33,7 @@ def plan_runs(svm: Svm, planning: Planning) -> list[Run]:
             experiment.model_dump(exclude={"seeds"}),
             svm.protocol,
             [(entry.id, entry.key) for entry in entries],
-            code_digest(f"{__package__}.runs"),
+            code_digest(f"{__package__}.train"),
         )
         runs += [
             Run(
@@ -45,7 +45,7 @@ def plan_runs(svm: Svm, planning: Planning) -> list[Run]:
                 settings={"experiment": experiment, "protocol": svm.protocol},
                 entries=entries,
                 tests={},
-                trainer=f"{__package__}.runs:train",
+                trainer=f"{__package__}.train:train",
                 uses_torch=False,
                 key=digest(shared, name, part, seed),
                 root=planning.root,

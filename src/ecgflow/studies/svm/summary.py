@@ -12,10 +12,10 @@ from ecgflow.models.confidence import LEAST_ASSURANCE
 from ecgflow.report.published import Paper, load_paper
 from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
-from ecgflow.studies.svm import figures
-from ecgflow.studies.svm.confidence_figures import density_figures
-from ecgflow.studies.svm.runs import load_cohort
-from ecgflow.studies.svm.scores import ALL, Outcome, headline, score
+from ecgflow.studies.svm.figures import scores as figures
+from ecgflow.studies.svm.figures.confidence import density_figures
+from ecgflow.studies.svm.metrics import ALL, Outcome, headline, score
+from ecgflow.studies.svm.train import load_cohort
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:

@@ -1,0 +1,1 @@
+"""The catalog of public databases, and the readers of those that are no WFDB records."""

@@ -1,0 +1,113 @@
+"""Tell a text table's columns apart: which gives the time, and which could be signals."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from ecgflow.data.formats import names
+from ecgflow.data.formats.text_cells import decimal_mark, notation_of, to_numbers
+from ecgflow.data.formats.text_layout import Layout, holds_values, is_missing
+from ecgflow.data.formats.text_preamble import stated_lead, stated_unit
+from ecgflow.data.formats.timeline import typical_step
+from ecgflow.data.recording import Channel, RecordError
+
+_UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
+_UNITS |= {86_400.0: "days"}
+_MIDDLE_RATE = 450
+
+
+@dataclass(frozen=True)
+class TimeColumn:
+    index: int
+    to_seconds: float
+    early_step: float
+    """Roughly the seconds between the first rows; 0 if they do not tell."""
+    is_time_of_day: bool
+    notes: list[str]
+
+
+def classify_columns(layout: Layout) -> tuple[TimeColumn | None, list[Channel]]:
+    times, signals, constant = [], [], set()
+    for index, (title, cells) in enumerate(zip(layout.titles, layout.columns, strict=True)):
+        is_lead = names.lead_rank(names.split_unit(title)[0]) is not None
+        if not is_lead and (not holds_values(cells) or not (title or any(cells))):
+            continue
+        notation = notation_of(cells)
+        values = to_numbers(pa.array(cells), notation, decimal_mark(cells))
+        steps = np.diff(values[np.isfinite(values)])
+        rises = len(steps) > 1 and bool(np.all(steps > 0))
+        timed = notation != "number" or names.is_time(title)
+        # A packet counter wraps around, so it does not always rise.
+        counts = rises or np.count_nonzero(steps == 1) > 0.7 * len(steps)
+        if is_lead or not (timed or (counts and len(layout.columns) > 1)):
+            signals.append(index)
+            if not title and not steps.any():
+                constant.add(index)
+        elif (
+            (timed or rises)
+            and not _has_thousands_marks(cells)
+            and (column := _time_column(index, title, values, notation, timed))
+        ):
+            # The sensor's own clock is steadier than the time of arrival, and quicker to read.
+            times.append(((not rises, notation != "number", bool(column.notes), index), column))
+    signals = [index for index in signals if index not in constant] or signals
+    best = min(times, key=lambda pair: pair[0])[1] if times else None
+    return best, [_channel(layout, index, alone=len(signals) == 1) for index in signals]
+
+
+def _time_column(
+    index: int, title: str, values: np.ndarray, notation: str, named_as_time: bool
+) -> TimeColumn | None:
+    step = abs(typical_step(values))
+    if notation != "number":
+        return TimeColumn(index, 1.0, step, notation == "clock", [])
+    if not step or (not named_as_time and title):
+        return None
+    if unit := names.unit_to_seconds(title):
+        return TimeColumn(index, unit, step * unit, False, [])
+    # Steps of one may count rows as well as milliseconds, unless they count from 1970.
+    if step == 1 and np.nanmax(values) < 1e11:
+        return None
+    # The units are further apart than the supported rates, so at most one of them fits.
+    plausible = [unit for unit in _UNITS if unit <= 1 or step < 1e-6]
+    unit = min(plausible, key=lambda unit: abs(math.log(step * unit * _MIDDLE_RATE)))
+    note = f"Column {index + 1} is taken as the time in {_UNITS[unit]}, going by its steps."
+    return TimeColumn(index, unit, step * unit, False, [note])
+
+
+def _channel(layout: Layout, index: int, alone: bool) -> Channel:
+    label, scale = names.split_unit(layout.titles[index])
+    # One word among known titles is a column's name; anything longer may be a heading.
+    among_titles = len(layout.titles) > 1 and any(map(names.is_known, layout.titles))
+    is_plain = among_titles and re.fullmatch(r"\S*", label) and not _has_date(label)
+    name = label if is_plain else names.without_personal_words(label)
+    if alone and names.lead_rank(name) is None and not names.is_not_ecg(name):
+        name = stated_lead(layout.preamble) or name
+    scale = scale or stated_unit(layout.preamble)
+    return Channel(index, name or f"column {index + 1}", scale, label=label)
+
+
+def _has_date(text: str) -> bool:
+    return bool(re.search(r"(19|20)\d\d|\d[-./]\d+[-./]\d", text))
+
+
+def _has_thousands_marks(cells: list[str]) -> bool:
+    """Whether values such as 1,234 lie among plain ones such as 987."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    marked = [cell for cell in present if "," in cell or "." in cell]
+    return (
+        bool(marked)
+        and all(re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in marked)
+        and len(marked) < len(present)
+    )
+
+
+def check_numbers(layout: Layout, channel: Channel) -> None:
+    if _has_thousands_marks(layout.columns[channel.index]):
+        raise RecordError(
+            f"in {channel.name}, values such as 1,234 or 1.234 could be thousands or decimals; "
+            "export it without thousands separators"
+        )

@@ -1,0 +1,198 @@
+"""Read the signals of a delimited text file, in memory that does not grow with it."""
+
+import tempfile
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ecgflow.data.formats.gaps import Runs
+from ecgflow.data.formats.text_cells import Block, BlockParser, read_blocks
+from ecgflow.data.formats.text_columns import TimeColumn, check_numbers, classify_columns
+from ecgflow.data.formats.text_layout import Layout, find_layout
+from ecgflow.data.formats.text_preamble import stated_rates
+from ecgflow.data.formats.timeline import UnusableTimes, fit_timeline
+from ecgflow.data.recording import (
+    HIGHEST_RATE,
+    LOWEST_RATE,
+    Channel,
+    RecordError,
+    Recording,
+    Source,
+    check_given_rate,
+    check_limits,
+    same_rate,
+)
+
+_THREADS = 2
+_DAY_SECONDS = 86_400
+
+
+class _Spill:
+    """Rows of numbers in a nameless temporary file, which goes when they do."""
+
+    def __init__(self, dtype: type, width: int) -> None:
+        self._dtype, self._width, self._lock = np.dtype(dtype), width, threading.Lock()
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def append(self, columns: list[np.ndarray]) -> None:
+        rows = np.empty((len(columns[0]), self._width), self._dtype)
+        with np.errstate(over="ignore"):
+            for index, column in enumerate(columns):
+                rows[:, index] = column
+        self._file.write(rows.data)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        rows = np.empty((stop - start, self._width), self._dtype)
+        with self._lock:
+            self._file.seek(start * self._width * self._dtype.itemsize)
+            self._file.readinto(rows.data)
+        return rows
+
+
+@dataclass
+class _Table:
+    signals: _Spill
+    times: _Spill
+    rows: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def open_text(path: Path, given_fs: float | None) -> Source:
+    layout = find_layout(path)
+    time, channels = classify_columns(layout)
+    stated = stated_rates(layout.preamble)
+
+    def load(chosen: list[Channel]) -> Recording:
+        for channel in chosen:
+            check_numbers(layout, channel)
+        # What can be refused from the first lines is refused before the rest is read.
+        if time:
+            rough_fs = 1 / time.early_step if time.early_step and given_fs is None else None
+            if rough_fs and not 0.8 * LOWEST_RATE < rough_fs < 1.2 * HIGHEST_RATE:
+                check_limits(rough_fs)
+            table = _read_table(path, layout, chosen, time)
+            fs, runs, notes = _timed_rate(table, time, stated, given_fs)
+        else:
+            fs = untimed_rate(stated, given_fs)
+            table = _read_table(path, layout, chosen, time)
+            runs, notes = Runs.unbroken(table.rows), []
+        read = runs.with_gaps(table.signals.read, len(chosen))
+        return Recording(path, fs, runs.length, chosen, notes + runs.notes(fs) + table.notes, read)
+
+    return Source(channels, load)
+
+
+def untimed_rate(stated: list[float], given: float | None) -> float:
+    if len(stated) == 1:
+        check_given_rate(given, stated[0])
+        check_limits(stated[0])
+        return stated[0]
+    if given is not None:
+        return float(given)
+    if stated:
+        rates = " and ".join(f"{rate:g}" for rate in stated)
+        raise RecordError(f"it states rates of {rates} Hz; give the ECG's with --fs")
+    raise RecordError(
+        "it has no sampling rate or usable time column; give the rate in Hz with --fs"
+    )
+
+
+def _timed_rate(
+    table: _Table, time: TimeColumn, stated: list[float], given: float | None
+) -> tuple[float, Runs, list[str]]:
+    try:
+        fs, runs = fit_timeline(lambda start, stop: table.times.read(start, stop)[:, 0], table.rows)
+        if stated and not any(same_rate(fs, rate) for rate in [*stated, given or stated[0]]):
+            raise UnusableTimes(f"gives {fs:g} Hz, where the lines above it say {stated[0]:g} Hz")
+    except UnusableTimes as problem:
+        if given is None:
+            raise RecordError(
+                f"its time column {problem}; correct it, "
+                "or give --fs to read the rows as evenly spaced"
+            ) from None
+        note = f"The time column {problem}, so it is ignored, and any gap in it goes unseen."
+        return untimed_rate(stated, given), Runs.unbroken(table.rows), [note]
+    return fs, runs, time.notes
+
+
+def _parsed_blocks(path: Path, layout: Layout, wanted: list[int]) -> Iterator[Block]:
+    parser = BlockParser(layout, wanted)
+    pending: deque[Future[Block]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for text in read_blocks(path, layout.first_byte):
+            pending.append(pool.submit(parser.parse, text))
+            if len(pending) > 2 * _THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _read_table(
+    path: Path, layout: Layout, chosen: list[Channel], time: TimeColumn | None
+) -> _Table:
+    table = _Table(_Spill(np.float32, len(chosen)), _Spill(np.float64, 1))
+    wanted = [channel.index for channel in chosen] + ([time.index] if time else [])
+    line, stored, numbers, latest = layout.first_line, 0, 0, np.nan
+    garbled_count, garbled_line = 0, 0
+    ends = [0, 0]  # The row after the last value, and after the last time.
+    for block in _parsed_blocks(path, layout, wanted):
+        if len(block.garbled):
+            garbled_count += len(block.garbled)
+            garbled_line = garbled_line or line + int(block.garbled[0])
+        line += len(block.columns[0])
+        skipped = block.blank if time else lone(block.blank)
+        columns = [np.delete(c, skipped) if len(skipped) else c for c in block.columns]
+        if not len(columns[0]):
+            continue
+        table.signals.append(columns[: len(chosen)])
+        numbers += int(np.count_nonzero(~np.isnan(columns[0])))
+        if time:
+            seconds = columns[-1] * time.to_seconds
+            if time.is_time_of_day:
+                seconds, latest = past_midnight(seconds, latest)
+            table.times.append([seconds])
+        for side in (0, -1 if time else 0):
+            if (filled := ~np.isnan(columns[side])).any():
+                ends[side] = stored + len(filled) - int(filled[::-1].argmax())
+        stored += len(columns[0])
+    # What follows the last value and the last time is a footer, and so is `Total,123`.
+    table.rows = ends[-1] if time and ends[0] <= ends[-1] + 1 else ends[0]
+    if garbled_count > max(3, stored // 10_000):
+        raise RecordError(
+            f"{garbled_count:,} rows, starting at line {garbled_line:,}, hold a value that is no "
+            "plain number or time; export it with one decimal mark, and without units, "
+            "brackets or thousands separators in the cells"
+        )
+    if not numbers or not table.rows:
+        raise RecordError(f"{chosen[0].name} holds no numbers; choose another column with --lead")
+    if garbled_count:
+        table.notes.append(f"Values that cannot be read, from line {garbled_line:,}, are left out.")
+    if numbers < table.rows:
+        table.notes.append(
+            f"{chosen[0].name} has no value in {table.rows - numbers:,} of {table.rows:,} rows."
+        )
+    return table
+
+
+def lone(blank: np.ndarray) -> np.ndarray:
+    """With no times to go by, one empty line is spacing, and several are missing samples."""
+    return np.asarray(blank[~np.isin(blank - 1, blank) & ~np.isin(blank + 1, blank)])
+
+
+def past_midnight(seconds: np.ndarray, latest: float) -> tuple[np.ndarray, float]:
+    """Count on from the latest time, and give the new latest."""
+    known = np.flatnonzero(~np.isnan(seconds))
+    if len(known):
+        steps = np.diff(seconds[known], prepend=seconds[known[0]] if np.isnan(latest) else latest)
+        # A step back of over two hours is a new day; a smaller one is jitter or a clock change.
+        days = np.cumsum(np.maximum(np.ceil((-steps - 7200) / _DAY_SECONDS), 0))
+        seconds[known] += days * _DAY_SECONDS
+        latest = float(seconds[known[-1]])
+    return seconds, latest

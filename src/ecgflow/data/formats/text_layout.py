@@ -1,0 +1,222 @@
+"""Find the table in a text file, from its first lines: separator, preamble and column titles."""
+
+import csv
+import re
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+from pathlib import Path
+from statistics import median
+
+from ecgflow.data.formats import names
+from ecgflow.data.recording import RecordError
+
+NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+CLOCK = r"\d:\d\d"
+NO_SEPARATOR = "\x1f"
+_HEAD_BYTES = 256 << 10
+_MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|-+|\?|#[A-Z/0]+[!?]?", re.I)
+_VALUE = re.compile(
+    rf"[(\u2212]?[-+.,]?\d[-+.,\d\seE)]*|(?:\[|(?:[A-Z][a-z]{{2}} )?\d.*)?\d?{CLOCK}.*"
+)
+_UNIT_KEY = r"units?|einheit|unit[éà]|unidade?|eenheid"
+_PERSONAL_KEY = re.compile(r"name|nom|patient|subject|birth|dob|geburt|naissance", re.I)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    preamble: list[str]
+    """The lines above the titles. They may hold personal details."""
+    titles: list[str]
+    """One a column, with its unit; empty where the file gives none."""
+    columns: list[list[str]]
+    """The first cells of each column."""
+    first_line: int
+    first_byte: int
+
+
+def find_layout(path: Path) -> Layout:
+    with path.open("rb") as file:
+        return layout_of(file.read(_HEAD_BYTES))
+
+
+def layout_of(head: bytes) -> Layout:
+    raw_lines = head.splitlines(keepends=True)[: -1 if len(head) == _HEAD_BYTES else None]
+    if head.count(0) > len(head) / 500:
+        raise RecordError(
+            "it is neither EDF nor UTF-8 text, and has no WFDB header (.hea) beside it; "
+            "save a spreadsheet as CSV UTF-8"
+        )
+    lines = [line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in raw_lines]
+    separator = _separator(lines)
+    rows = [_split(line, separator) for line in lines]
+    first = _first_data_row(rows)
+    title_row, titles = _titles(rows[:first], rows[first:])
+    table = [row for row in rows[first:] if any(row)] or rows[first:]
+    if separator == "," and _has_split_decimals(titles, table):
+        raise RecordError(
+            "its rows have more fields than columns, as when commas both separate columns "
+            "and mark decimals; export it with semicolons or decimal points"
+        )
+    columns = [list(cells[1:]) for cells in zip_longest(titles, *table, fillvalue="")]
+    return Layout(
+        separator=separator,
+        preamble=lines[:title_row],
+        titles=titles + [""] * (len(columns) - len(titles)),
+        columns=columns,
+        first_line=first + 1,
+        first_byte=sum(map(len, raw_lines[:first])) if first else 3 * head.startswith(b"\xef\xbb"),
+    )
+
+
+def _has_split_decimals(titles: list[str], table: list[list[str]]) -> bool:
+    if titles:
+        return median(map(_width, table)) > len(titles)
+    return any(a == "-0" and re.fullmatch(r"0\d+", b) for row in table for a, b in pairwise(row))
+
+
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell))
+
+
+def holds_values(cells: list[str]) -> bool:
+    """Whether a column holds numbers or times, rather than words."""
+    present = [cell for cell in _spread(cells) if not is_missing(cell)]
+    return sum(bool(_VALUE.fullmatch(cell)) for cell in present) * 2 >= len(present)
+
+
+def _spread(items: list[str]) -> list[str]:
+    return items[:: len(items) // 200 + 1]
+
+
+def _width(row: list[str]) -> int:
+    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = line.strip() if separator == " " else line
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip().strip("'") for cell in cells]
+
+
+def _separator(lines: list[str]) -> str:
+    numeric = [line for line in lines if re.match(r"""[\s"'\[(,;]*[-+.\u2212]?\d""", line)]
+    body = _spread(numeric or [line for line in lines if line.strip()])
+    body = [re.sub(r'"[^"]*"', "q", line).strip(" ") for line in body[len(body) // 2 :]]
+    common = [s for s in "\t;|, " if sum(s in line for line in body) * 2 > len(body)]
+    if not common:
+        # Rows may be ragged, with most of them holding one field.
+        rare = [s for s in "\t;|" if any(s in line for line in body)]
+        return rare[0] if rare else "," if _has_comma_titles(lines) else NO_SEPARATOR
+    if common[0] != ",":
+        return common[0]
+    if all(re.fullmatch(rf"{NUMBER}((?<!,) +{NUMBER})+", line) for line in body):
+        return " "
+    pairs = [re.fullmatch(r"([-\u2212]?\d+)(?:,(\d+))?([eE][-+]?\d+)?", line) for line in body]
+    if sum(map(bool, pairs)) < 0.9 * len(body) or not _is_decimal_comma(lines):
+        return ","
+    return NO_SEPARATOR
+
+
+def _lines_above_numbers(lines: list[str]) -> list[str]:
+    first = next((i for i, line in enumerate(lines) if _VALUE.fullmatch(line)), 0)
+    return [line for line in lines[:first] if line.strip(", ")]
+
+
+def _has_comma_titles(lines: list[str]) -> bool:
+    above = _lines_above_numbers(lines)
+    cells = _split(above[-1], ",") if above else []
+    if len(cells) < 2 or re.fullmatch(names.LEAD, cells[0].casefold()):
+        return False
+    is_setting = any(re.search(r"\d{3}", cell) or names.unit_to_millivolts(cell) for cell in cells)
+    return not is_setting and not _PERSONAL_KEY.search(cells[0]) and any(map(names.is_known, cells))
+
+
+def _is_decimal_comma(lines: list[str]) -> bool:
+    """Whether rows such as `12,345` hold one number each, rather than two."""
+    pairs = [m for line in lines if (m := re.fullmatch(r"([-\u2212]?\d+),(\d+)", line.strip()))]
+    if _has_comma_titles(lines):
+        return False
+    if not pairs or any(m[1] == "-0" or re.match(r"0\d", m[2]) for m in pairs):
+        return True
+    above = _lines_above_numbers(lines)
+    if above and (names.split_unit(above[-1])[1] or names.lead_rank(above[-1]) is not None):
+        return True
+    # A second signal moves smoothly, where the digits after a decimal mark leap about.
+    first, second = ([int(m[part].replace("\u2212", "-")) for m in pairs] for part in (1, 2))
+    counts_rows = all(a < b for a, b in pairwise(first))
+    if counts_rows or 8 * median(abs(a - b) for a, b in pairwise(second)) < median(second):
+        return False
+    raise RecordError(
+        "its rows could be one column with decimal commas or two of whole numbers; "
+        "add a first row of column titles, such as ECG or ECG1,ECG2"
+    )
+
+
+def _first_data_row(rows: list[list[str]]) -> int:
+    filled = [(index, row) for index, row in enumerate(rows) if any(row) or row == [""]]
+    late = zip_longest(*(row for _, row in filled[len(filled) // 2 :]), fillvalue="")
+    numeric = [
+        index for index, cells in enumerate(late) if any(cells) and holds_values(list(cells))
+    ]
+
+    def is_data(row: list[str]) -> bool:
+        cells = [row[index] for index in numeric if index < len(row) and row[index].strip("-")]
+        values = sum(bool(_VALUE.fullmatch(cell)) or is_missing(cell) for cell in cells)
+        # As pandas writes the titles of a table that has none.
+        numbered_titles = len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]
+        return (values * 2 > len(cells) and not numbered_titles) or row == [""]
+
+    for position, (index, _) in enumerate(filled if numeric else []):
+        following = [is_data(row) for _, row in filled[position : position + 8]]
+        if all(following[:3]) and sum(following) >= 0.75 * len(following):
+            return index
+    raise RecordError(
+        "it holds no table of plain numbers; export the ECG with one sample a row, "
+        "as CSV, EDF or WFDB"
+    )
+
+
+def _titles(above: list[list[str]], table: list[list[str]]) -> tuple[int, list[str]]:
+    """The row of titles and its cells, joined with any row of units below it."""
+    width = median(_width(row) for row in table[:200] if any(row) or row == [""])
+    units: list[str] = []
+    nearest = [index for index, row in enumerate(above) if any(row)][:-4:-1]
+    for index in nearest:
+        row = [cell.lstrip("#%- ") for cell in above[index]]
+        if _is_setting(row, width):
+            break
+        if _is_unit_row(row) and index != nearest[-1] and not units:
+            units = row
+        elif _is_title_row(row, width):
+            pairs = zip_longest(row, units, fillvalue="")
+            return index, [f"{a} ({b.strip('()[]')})" if b not in a else a for a, b in pairs]
+    return (nearest[0], units) if units else (len(above), [])
+
+
+def _is_setting(row: list[str], width: float) -> bool:
+    """Such as `Unit,mV` or `Lead,Lead I`."""
+    if width == 1 and len(row) == 1:
+        return bool(re.search(r"[,;:=\t]", row[0]))
+    has_key = any(re.fullmatch(f"{names.LEAD}|{_UNIT_KEY}", cell, re.I) for cell in row)
+    return has_key and not any(map(names.is_time, row))
+
+
+def _is_unit_row(row: list[str]) -> bool:
+    is_unit = [
+        bool(names.unit_to_millivolts(cell) or names.unit_to_seconds(cell) or ":mm" in cell)
+        for cell in row
+        if cell and not names.is_generic(cell) and not re.search(r"\w\W*[ _(\[]\w", cell)
+    ]
+    has_lead = any(names.lead_rank(cell) is not None and cell != "V" for cell in row)
+    return any(is_unit) and not has_lead and not any(re.search(r"\d|time", c, re.I) for c in row)
+
+
+def _is_title_row(row: list[str], width: float) -> bool:
+    is_wide_enough = _width(row) * 2 > width or (_width(row) > 1 and names.is_time(row[0]))
+    if not is_wide_enough or any(re.fullmatch(NUMBER, cell) for cell in row):
+        return False
+    if any(names.lead_rank(cell) is not None or names.is_generic(cell) for cell in row):
+        return True
+    is_setting = _PERSONAL_KEY.search(row[0]) or any(re.search(r"\d{3}", cell) for cell in row)
+    return not is_setting

@@ -1,0 +1,142 @@
+"""A user's table of waves, one a row: which columns are the wave, and which rows can be used."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ecgflow.data.formats.sheet import Sheet, plain, read_sheet
+from ecgflow.data.formats.text_cells import decimal_mark, to_numbers
+from ecgflow.data.formats.text_layout import NUMBER, is_missing
+from ecgflow.errors import EcgflowError
+
+LEAST_POINTS = 8
+_IDENTIFIER = re.compile(
+    r"|#|unnamed: \d+|index|row|nr\.?|no\.?|id\b.*|id_.*|.*[ _.-]id"
+    r"|(subject|patient|person|participant|record|sample|trial)(id|[ _](no|nr|number)\.?)?"
+)
+_NO_NAME = ("", "na", "n/a", "nan", "null", "?", "#n/a")
+
+
+@dataclass(frozen=True)
+class WaveTable:
+    waves: np.ndarray
+    labels: np.ndarray
+    groups: np.ndarray | None
+    rows: np.ndarray
+    """Each wave's line or row in the file."""
+    titles: list[str]
+    positions: np.ndarray | None
+    """The numbers in the titles, or else 1, 2, …; None if the columns are not a series."""
+    notes: list[str]
+
+
+def read_waves(
+    path: Path, label: str, group: str | None = None, ignore: Sequence[str] = ()
+) -> WaveTable:
+    sheet = read_sheet(path, label)
+    named = [sheet.column(title) for title in (label, *([group] if group else []), *ignore)]
+    if len(set(named)) < len(named):
+        raise EcgflowError("--label, --group and --ignore must name different columns")
+    cells = np.array(list(sheet.rows.values()), object).reshape(-1, len(sheet.titles))
+    rows, notes = np.array(list(sheet.rows), int), list(sheet.notes)
+
+    def leave_out(unusable: np.ndarray, why: str) -> np.ndarray:
+        if unusable.all():
+            raise EcgflowError(f"no row is left once those {why} are left out")
+        if unusable.any():
+            notes.append(f"Rows {why} are left out: {_some(rows[unusable].tolist())}.")
+        return ~unusable
+
+    kept = leave_out(_names(cells[:, named[0]]) == "", "without a label")
+    cells, rows = cells[kept], rows[kept]
+    columns, positions = _wave_columns(sheet, cells, named)
+    titles = [sheet.titles[index] for index in columns]
+    others = [t for i, t in enumerate(sheet.titles) if t and i not in {*columns, *named}]
+    notes.append(
+        f"The wave's columns run from '{titles[0]}' to '{titles[-1]}': {len(columns):,} in all."
+    )
+    notes += [f"These columns are not used: {_some(others)}."] * bool(others)
+    waves = _numbers(cells[:, columns], rows, titles)
+    kept = leave_out(np.isnan(waves).any(1), "with a missing value")
+    cells, rows, waves = cells[kept], rows[kept], waves[kept]
+    groups = _names(cells[:, named[1]]) if group else None
+    if groups is not None and (groups == "").any():
+        raise EcgflowError(f"row {rows[groups == ''][0]} has no '{group}'; fill it in on every row")
+    return WaveTable(waves, _names(cells[:, named[0]]), groups, rows, titles, positions, notes)
+
+
+def _some(items: list[str] | list[int]) -> str:
+    more = f" and {len(items) - 8:,} more" if len(items) > 8 else ""
+    return ", ".join(map(str, items[:8])) + more
+
+
+def name_key(cell: str) -> str:
+    """`Normal` is `normal`, and `1.0` is `1`."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(cell))
+
+
+def _names(cells: np.ndarray) -> np.ndarray:
+    """Each name as it is first spelled; empty if missing."""
+    spellings = dict.fromkeys(_NO_NAME, "")
+    return np.array([spellings.setdefault(name_key(cell), cell) for cell in cells], str)
+
+
+def _wave_columns(
+    sheet: Sheet, cells: np.ndarray, named: list[int]
+) -> tuple[list[int], np.ndarray | None]:
+    """The series of numbered titles, if most columns are in one; or else all that hold numbers."""
+    present = [
+        index
+        for index, title in enumerate(sheet.titles)
+        if index not in named and not _IDENTIFIER.fullmatch(plain(title)) and cells[:, index].any()
+    ]
+    number = rf"(?:(?<![^\W\d_])-)?{NUMBER.removeprefix('[-+]?')}"
+    shapes = {index: re.sub(number, "#", plain(sheet.titles[index])) for index in present}
+    numbered = Counter(shapes[index] for index in present if re.search(r"\d", sheet.titles[index]))
+    series = {shape for shape, count in numbered.items() if count >= LEAST_POINTS}
+    columns = [index for index in present if shapes[index] in series]
+    if 2 * len(columns) > len(present):
+        found = [re.findall(number, sheet.titles[index]) for index in columns]
+        positions = np.array([float(numbers[-1].replace(",", ".")) for numbers in found])
+        if len(series) > 1 or len(set(positions)) < len(columns):
+            return columns, np.arange(1.0, len(columns) + 1)
+        return [columns[index] for index in positions.argsort()], np.sort(positions)
+    columns = [index for index in present if _holds_numbers(cells[:200, index])]
+    if not columns:
+        raise EcgflowError("no other column holds numbers; put one wave in each row")
+    return columns, None
+
+
+def _holds_numbers(cells: np.ndarray) -> bool:
+    """Numbers with a unit or a thousands mark count, so that they are refused and not dropped."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    numbers = sum(
+        bool(re.fullmatch(r"[-+\u2212(]?[\d.,' ]+([eE][-+]?\d+)?\D{0,3}", c)) for c in present
+    )
+    return 2 * numbers > len(present)
+
+
+def _numbers(cells: np.ndarray, rows: np.ndarray, titles: list[str]) -> np.ndarray:
+    flat = cells.ravel()
+    sample = flat[np.random.default_rng(0).permutation(len(flat))[:5000]].tolist()
+    mark = decimal_mark(sample)
+    marked = [cell for cell in sample if mark in cell]
+    thousands = all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked)
+    if marked and thousands and any(re.fullmatch(r"-?\d{3}", cell) for cell in sample):
+        raise EcgflowError(f"'{marked[0]}' may have a thousands separator; export it without")
+    values = to_numbers(pa.array(flat, pa.string()), "number", mark).reshape(cells.shape)
+    for cell in pd.unique(cells[~(np.abs(values) < 1e30)]):
+        if not is_missing(cell):
+            row, column = np.argwhere(cells == cell)[0]
+            raise EcgflowError(
+                f"row {rows[row]} has '{cell[:40]}' under '{titles[column]}', which is no plain "
+                f"number below 1e30 with '{mark}' as its decimal mark; correct it, or --ignore "
+                "that column"
+            )
+    return values

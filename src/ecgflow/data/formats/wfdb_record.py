@@ -1,0 +1,71 @@
+"""Read the signals of a WFDB record."""
+
+from bisect import bisect_left
+from pathlib import Path
+
+import numpy as np
+import wfdb
+
+from ecgflow.data.formats.names import unit_to_millivolts
+from ecgflow.data.recording import Channel, RecordError, Recording, Source, reading
+
+_MOST_FRAMES = 2**33
+
+
+def open_wfdb(stem: Path) -> Source:
+    with reading("header", personal=True):
+        header = wfdb.read_header(stem)
+        described = wfdb.read_channel_header(stem)
+    signals = described.signals if described else ()
+    per_frame = [signal.samples_per_frame or 1 for signal in signals]
+    channels = [
+        Channel(
+            index,
+            signal.name or f"signal {index}",
+            # A gain of zero marks an uncalibrated signal.
+            unit_to_millivolts(signal.units or "mV") if signal.adc_gain != 0 else None,
+            float(header.fs * per_frame[index]),
+        )
+        for index, signal in enumerate(signals)
+    ]
+
+    def load(chosen: list[Channel]) -> Recording:
+        indices = [channel.index for channel in chosen]
+        # Leads at different rates can share only the frame rate, to which wfdb averages them.
+        step = per_frame[indices[0]] if len({per_frame[i] for i in indices}) == 1 else 1
+
+        def read(start: int, stop: int) -> np.ndarray:
+            first = start // step
+            values = wfdb.read_record(
+                stem,
+                layout="expanded" if step > 1 else "uniform",
+                start=first,
+                stop=-(-stop // step),
+                channels=indices,
+            ).signals.values
+            samples = np.column_stack(values) if step > 1 else np.array(values)
+            return samples[start - first * step : stop - first * step]
+
+        frames = _count_frames(stem) if header.n_frames is None else header.n_frames
+        if not frames:
+            raise RecordError(
+                "it holds 0 samples; if its signal file has some, "
+                "remove the length of 0 from the first line of its header"
+            )
+        return Recording(stem, float(header.fs * step), frames * step, chosen, [], read)
+
+    return Source(channels, load)
+
+
+def _count_frames(stem: Path) -> int:
+    """Find the end by bisection: wfdb tells it only by reading the whole signal."""
+
+    def is_past_the_end(frame: int) -> bool:
+        try:
+            wfdb.read_record(stem, layout="uniform", start=frame, stop=frame + 1, channels=[0])
+        except ValueError:
+            return True
+        return False
+
+    with reading("signal"):
+        return bisect_left(range(_MOST_FRAMES), True, key=is_past_the_end)

@@ -1,0 +1,200 @@
+"""Which records a source holds, which are wanted, and whether the local copies are right."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import filter as matching
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from ecgflow.config.schema import Source
+from ecgflow.errors import EcgflowError
+from ecgflow.storage import read_json, write_json
+
+LISTING = "SHA256SUMS.txt"
+SUFFIXES = (".hea", ".dat", ".atr")
+# DVC ignores folders of this name.
+RESTRICTED = "restricted"
+WHOLE = "all"
+# A name that cannot lead out of the source's folder.
+_INSIDE = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*")
+
+
+def sha256(file: Path) -> str:
+    with file.open("rb") as handle:
+        return hashlib.file_digest(handle, "sha256").hexdigest()
+
+
+def parse_listing(content: bytes) -> dict[str, str]:
+    """File names and checksums from a `SHA256SUMS.txt`."""
+    checksums = {}
+    for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
+        if match := re.fullmatch(r"([0-9a-fA-F]{64})\s+\*?(?:\./)?(.+)", line.strip()):
+            checksums[match[2]] = match[1].lower()
+        elif line.strip():
+            raise EcgflowError(f"line {number} is not a checksum and a file name")
+    return checksums
+
+
+def select(names: Iterable[str], patterns: list[str]) -> list[str]:
+    known = set(names)
+    return sorted({n for p in patterns for n in ([p] if p in known else matching(known, p))})
+
+
+def shelf(root: Path, source: Source) -> Path:
+    """Where a source's files or caches go: apart, if they may not be redistributed."""
+    return root if source.redistributable else root / RESTRICTED
+
+
+@dataclass(frozen=True)
+class LocalCopy:
+    """The wanted part of one source, and the folder of its local copy."""
+
+    name: str
+    source: Source
+    patterns: list[str]
+    exclude: dict[str, str]
+    folder: Path
+    mirror: str | None
+
+    @property
+    def origin(self) -> Path | str:
+        """The folder or URL to fetch from."""
+        if not self.mirror:
+            return self.source.url.rstrip("/")
+        url, mirror = urlsplit(self.source.url), urlsplit(self.mirror)
+        below = f"{url.netloc}{url.path}".rstrip("/")
+        if mirror.scheme in ("http", "https"):
+            return f"{self.mirror.rstrip('/')}/{below}"
+        return Path(url2pathname(mirror.path) if mirror.scheme == "file" else self.mirror) / below
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether its checksums come with the files, rather than from the catalog."""
+        source = self.source
+        return not source.checksums and bool(source.url or not source.reader)
+
+    def listing(self) -> dict[str, str]:
+        if not self.is_listed:
+            return self.source.checksums
+        return parse_listing((self.folder / LISTING).read_bytes())
+
+    def records(self, listing: dict[str, str]) -> dict[str, dict[str, str]]:
+        """Each wanted record's files and their checksums. A reader's files are one record."""
+        if self.source.reader:
+            names = self._wanted_files(listing)
+            if listing and not names:
+                raise EcgflowError(f"{self.name} holds none of the files that the config asks for.")
+            kept = {name: listing[name] for name in names if not self._excluded_as(name)}
+            return {WHOLE: self.tables(listing) | kept}
+        records = {
+            record: {record + s: listing[record + s] for s in SUFFIXES if record + s in listing}
+            for record in select(_record_names(listing), self.patterns)
+            if record not in self.exclude
+        }
+        if not records:
+            raise EcgflowError(f"{self.name} holds none of the records that the config asks for.")
+        return records
+
+    def tables(self, listing: dict[str, str]) -> dict[str, str]:
+        """The files that must be here before `records` can be asked for."""
+        for name in self.source.tables:
+            if name not in listing or not _INSIDE.fullmatch(name):
+                raise EcgflowError(f"{self.name}'s list of files lacks its table {name}.")
+        return {name: listing[name] for name in self.source.tables}
+
+    def files(self, listing: dict[str, str]) -> dict[str, str]:
+        return {f: h for files in self.records(listing).values() for f, h in files.items()}
+
+    def left_out(self, listing: dict[str, str]) -> dict[str, str]:
+        """Records asked for but not used, with the reason."""
+        if self.source.reader:
+            held = set(self._groups(listing) or ["*"])
+            wanted = [self._excluded_as(name) for name in self._wanted_files(listing)]
+        else:
+            held = set(_record_names(listing))
+            wanted = select(held, self.patterns)
+        absent = [p for p in self.patterns if p not in held and not matching(held, p)]
+        excluded = {record: self.exclude[record] for record in wanted if record in self.exclude}
+        return dict.fromkeys(absent, f"not in the source's {LISTING}") | excluded
+
+    def is_fetched(self) -> bool:
+        """Whether every wanted file matches the listing. Never uses the network."""
+        try:
+            listing = self.listing()
+            if self.wrong_files(self.tables(listing)):
+                return False
+            files = self.files(listing)
+        except (FileNotFoundError, EcgflowError):
+            return False
+        if not self.is_listed:
+            return not self.wrong_files(files)
+        origin = self.origin
+        if isinstance(origin, Path) and not self.source.simulated:
+            with suppress(OSError):
+                if (origin / LISTING).read_bytes() != (self.folder / LISTING).read_bytes():
+                    return False
+        # A cut listing would look like a smaller source, so it is checked like the files.
+        try:
+            files[LISTING] = (self.folder / f"{LISTING}.sha256").read_text().strip()
+        except FileNotFoundError:
+            return False
+        return not self.wrong_files(files)
+
+    def wrong_files(self, files: dict[str, str]) -> list[str]:
+        """Those missing or with another checksum. A file is read again only once it has changed."""
+        memo_file = self.folder / ".checked.json"
+        try:
+            memo = read_json(memo_file)
+        except (FileNotFoundError, ValueError):
+            memo = {}
+        wrong, learned = [], {}
+        for name, expected in files.items():
+            try:
+                status = (self.folder / name).stat()
+            except FileNotFoundError:
+                wrong.append(name)
+                continue
+            state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, expected]
+            if memo.get(name) == state:
+                continue
+            if sha256(self.folder / name) == expected:
+                learned[name] = state
+            else:
+                wrong.append(name)
+        if learned:
+            with suppress(OSError):  # A read-only copy is checked anew each time.
+                write_json(memo_file, memo | learned)
+        return wrong
+
+    def _groups(self, listing: dict[str, str]) -> dict[str, list[str]]:
+        """What a reader's patterns choose among: its grouper's groups, or else single files."""
+        if not self.source.grouper:
+            return {name: [name] for name in listing}
+        return _grouped(self.source.grouper, self.folder.absolute(), *self.tables(listing).values())
+
+    def _wanted_files(self, listing: dict[str, str]) -> list[str]:
+        groups = self._groups(listing)
+        names = (name for group in select(groups, self.patterns) for name in groups[group])
+        return sorted(name for name in names if name in listing and _INSIDE.fullmatch(name))
+
+    def _excluded_as(self, file: str) -> str:
+        """The name under which a file is excluded, its own or its record's; empty if it is not."""
+        record = file.rpartition("/")[2].partition(".")[0]
+        return file if file in self.exclude else record if record in self.exclude else ""
+
+
+@cache
+def _grouped(grouper: str, folder: Path, *table_checksums: str) -> dict[str, list[str]]:
+    """Planning asks several times; the checksums tell when the answer is stale."""
+    return dict(resolve_name(grouper)(folder))
+
+
+def _record_names(listing: dict[str, str]) -> list[str]:
+    # Subfolders hold excerpts and old copies, and a name must not lead out of the folder.
+    return [name[:-4] for name in listing if re.fullmatch(r"[\w-]+\.hea", name)]

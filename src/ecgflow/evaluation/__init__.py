@@ -1,0 +1,1 @@
+"""Metrics, resampling of patients, paired differences and the score table."""

@@ -1,0 +1,90 @@
+"""Isomap and metric MDS in the plane.
+
+Both lay out some landmarks and place every other example against those, so their cost grows in
+step with the examples. When all examples are landmarks, they are the exact methods.
+"""
+
+import numpy as np
+from numba import njit
+from scipy.linalg import eigh
+from scipy.sparse import coo_array, csgraph
+
+from ecgflow.explorer.neighbours import Distances, Neighbours
+
+_MDS_STEPS = 300
+
+
+def isomap(distances: Distances, neighbours: Neighbours, landmarks: np.ndarray) -> np.ndarray:
+    """Classical scaling of the shortest paths between neighbours.
+
+    Parts that no neighbours connect are joined at their nearest examples, as in scikit-learn.
+    """
+    starts = np.arange(distances.count).repeat(neighbours.indices.shape[1])
+    links = np.column_stack([starts, neighbours.indices.ravel(), neighbours.distances.ravel()])
+
+    def graph(links: np.ndarray) -> coo_array:
+        # A sparse matrix may drop a link of no length.
+        entries = np.maximum(links[:, 2], 1e-300), tuple(links[:, :2].T.astype(np.int32))
+        return coo_array(entries, (distances.count, distances.count))
+
+    parts = csgraph.connected_components(graph(links), directed=False)[1]
+    joined = graph(np.vstack([links, *_bridges(distances, parts)]))
+    return _classical(csgraph.dijkstra(joined, directed=False, indices=landmarks), landmarks)
+
+
+def mds(distances: Distances, landmarks: np.ndarray) -> np.ndarray:
+    """Least stress by majorisation (SMACOF), starting from classical scaling."""
+    lengths = distances.rows(landmarks)
+    unit = lengths.max() or 1.0
+    places = np.ascontiguousarray(_classical(lengths, landmarks).T / unit, np.float32)
+    wanted = np.ascontiguousarray(lengths.T / unit, np.float32)
+    for _ in range(_MDS_STEPS):
+        places = _majorise(places, places.take(landmarks, axis=1), wanted)
+    return np.asarray(places.T * np.float64(unit))
+
+
+def _bridges(distances: Distances, parts: np.ndarray) -> list[np.ndarray]:
+    """The shortest link from each part to each earlier one, as `start, end, length` rows."""
+    bridges = []
+    for part in range(1, parts.max() + 1):
+        links = np.full((distances.count, 3), np.inf)
+        for some, block in distances.blocks(np.flatnonzero(parts == part)):
+            found = np.column_stack(
+                [some[block.argmin(axis=0)], np.arange(distances.count), block.min(axis=0)]
+            )
+            links = np.where(found[:, 2:] < links[:, 2:], found, links)
+        rising = links[:, 2].argsort(kind="stable")
+        shortest = np.unique(parts[rising], return_index=True)[1]
+        bridges.append(links[rising[shortest[:part]]])
+    return bridges
+
+
+def _classical(lengths: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """`lengths` runs from each landmark to every example."""
+    products = -(lengths**2) / 2
+    products -= products[:, landmarks].mean(axis=1, keepdims=True)
+    products -= products.mean(axis=0)
+    last = len(landmarks) - 1
+    values, vectors = eigh(products[:, landmarks], subset_by_index=(last - 1, last))
+    # Examples in a line, or all in one spot, span fewer than two axes.
+    spanned = values > max(1e-10 * values[-1], 0)
+    vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])
+    axes = vectors * spanned / np.sqrt(np.where(spanned, values, 1))
+    return np.asarray(products.T @ axes[:, ::-1])
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _majorise(places: np.ndarray, anchors: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Move each example to the mean of the spots at the wanted distance from each anchor."""
+    moved = np.empty_like(places)
+    xs, ys = anchors[0], anchors[1]
+    for i in range(places.shape[1]):
+        x, y, lengths = places[0, i], places[1, i], wanted[i]
+        sum_x = sum_y = np.float32(0)
+        for j in range(len(xs)):
+            dx, dy = x - xs[j], y - ys[j]
+            ratio = lengths[j] / np.sqrt(dx * dx + dy * dy + np.float32(1e-14))
+            sum_x += xs[j] + ratio * dx
+            sum_y += ys[j] + ratio * dy
+        moved[0, i], moved[1, i] = sum_x / len(xs), sum_y / len(xs)
+    return moved

@@ -1,0 +1,169 @@
+"""A recording's labelled beats, and the files that they are saved as."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import torch
+import wfdb
+
+from ecgflow.data.annotations import read_labels
+from ecgflow.data.recording import Recording
+from ecgflow.errors import EcgflowError
+from ecgflow.holter.findings import LABELS, Findings, findings
+from ecgflow.holter.page import render_page
+from ecgflow.learning.labelling import Labelled, label_recording
+from ecgflow.models.classifiers import SPEC, Classifier, load_classifier
+from ecgflow.storage import replacing, write_json
+
+FORMAT = 1
+PACKAGED_MODEL = Path(__file__).with_name("model")
+ANNOTATOR = "ecgflow"
+_FEW_BEATS = 10
+_MOST_THREADS = 4
+
+
+def load_model(folder: Path) -> Classifier:
+    if not (folder / SPEC).is_file():
+        raise EcgflowError(
+            f"{folder} holds no {SPEC}: name a run's folder, or an MLflow model URI."
+        )
+    classifier = load_classifier(folder)
+    if classifier.spec.classes != list(LABELS):
+        raise EcgflowError(
+            f"That model tells {', '.join(classifier.spec.classes)} apart. "
+            "Choose a run of an experiment whose task is `aami`."
+        )
+    return classifier
+
+
+@dataclass(frozen=True)
+class Annotation:
+    name: str
+    recording: Recording
+    labelled: Labelled
+    simulated_model: bool
+
+    @cached_property
+    def beats(self) -> pd.DataFrame:
+        """`sample`, `time_s`, `label`, `confidence`, `rr_s`, and each class's probability."""
+        samples, called = self.labelled.samples, dict(self.labelled.called)
+        columns = {
+            "sample": samples,
+            "time_s": samples / self.recording.fs,
+            "label": called.pop("predicted"),
+            "confidence": called.pop("confidence"),
+            "rr_s": self.labelled.intervals,
+        }
+        return pd.DataFrame(columns | called)
+
+    @cached_property
+    def unreadable(self) -> pd.DataFrame:
+        """`start_s`, `end_s` and `reason`."""
+        found = self.labelled.found
+        edges = found.unreadable.clip(max=self.seconds)
+        return pd.DataFrame(edges, columns=["start_s", "end_s"]).assign(reason=found.reasons)
+
+    @cached_property
+    def findings(self) -> Findings:
+        return findings(self.beats)
+
+    @property
+    def seconds(self) -> float:
+        return self.recording.length / self.recording.fs
+
+    @property
+    def is_ecg(self) -> bool:
+        """False for a signal that is something else. A flat one is only empty."""
+        return self.labelled.found.is_ecg or set(self.labelled.found.reasons) <= {"missing"}
+
+    @cached_property
+    def notes(self) -> list[str]:
+        notes, count = list(self.recording.notes), len(self.beats)
+        lost = (self.unreadable["end_s"] - self.unreadable["start_s"]).sum()
+        if self.simulated_model:
+            notes.append("The model was trained on simulated data: its labels support no claim.")
+        if not self.is_ecg:
+            return [*notes, "This signal is no ECG, or too noisy to be recognised as one."]
+        if lost:
+            notes.append(
+                f"{lost:,.2f} s of {self.seconds:,.1f} s are unreadable (flat, missing or noisy); "
+                "beats there are missed, or labelled Q."
+            )
+        if count < _FEW_BEATS:
+            notes.append(
+                f"The {self.seconds - lost:.1f} s of readable signal hold too few beats ({count}) "
+                "to compare with each other, so any labels are uncertain."
+            )
+        return notes
+
+    def write(self, folder: Path | str) -> Path:
+        """Write `NAME.beats.csv`, `NAME.ecgflow`, `NAME.summary.json`; return `NAME.html`."""
+        folder, beats = Path(folder), self.beats
+        with replacing(folder / f"{self.name}.beats.csv") as draft:
+            _write_csv(beats, draft)
+        marks = wfdb.Annotation(
+            "beats",
+            ANNOTATOR,
+            beats["sample"].to_numpy(),
+            list(beats["label"]),
+            fs=self.recording.fs,
+        )
+        # wfdb accepts fewer characters in a name than file systems do.
+        with (
+            TemporaryDirectory() as scratch,
+            replacing(folder / f"{self.name}.{ANNOTATOR}") as draft,
+        ):
+            wfdb.write_annotations(plain := Path(scratch, f"beats.{ANNOTATOR}"), marks)
+            draft.write_bytes(plain.read_bytes())
+        about = {
+            "format": FORMAT,
+            "fs": self.recording.fs,
+            "seconds": self.seconds,
+            "leads": self.recording.lead_names,
+            "is_ecg": self.is_ecg,
+            "notes": self.notes,
+            "unreadable": self.unreadable.round(3).to_dict("records"),
+        }
+        write_json(folder / f"{self.name}.summary.json", about | self.findings.as_dict())
+        page = render_page(
+            about | {"name": self.name, "in_millivolts": self.recording.in_millivolts},
+            self.labelled.signal,
+            beats,
+            self.findings,
+        )
+        with replacing(file := folder / f"{self.name}.html") as draft:
+            draft.write_text(page, encoding="utf-8")
+        return file
+
+
+def annotate_recording(
+    name: str, recording: Recording, classifier: Classifier, beats: str | None = None
+) -> Annotation:
+    """`beats` names a WFDB annotator whose beat positions to use; its labels are not read."""
+    samples = read_labels(recording, beats).beat_samples if beats else None
+    # Whole sequences side by side use the cores better than torch's threads within one.
+    threads_before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        labelled = label_recording(classifier, recording, samples, threads)
+    finally:
+        torch.set_num_threads(threads_before)
+    return Annotation(name, recording, labelled, classifier.spec.simulated)
+
+
+def _write_csv(beats: pd.DataFrame, file: Path) -> None:
+    """pyarrow writes a day's beats ten times faster than pandas."""
+    import pyarrow.csv
+
+    rounded = beats.astype(dict.fromkeys(beats.select_dtypes(np.floating), float)).round(4)
+    options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+    with file.open("wb") as out:
+        pyarrow.csv.write_csv(
+            pyarrow.Table.from_pandas(rounded, preserve_index=False), out, options
+        )

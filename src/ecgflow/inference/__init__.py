@@ -1,1 +1,0 @@
-"""A saved model applied to a recording."""

@@ -1,0 +1,1 @@
+"""Alerts from samples as they arrive: causal features, two networks, and rules."""

@@ -1,0 +1,178 @@
+"""Describe each possible beat against the shapes and the rhythm that came before it.
+
+Shapes are clustered without labels. The one that fills the most time, unhurried and on time, is
+the patient's usual beat. Nothing depends on a lead's sign or units.
+"""
+
+import numpy as np
+from numba import njit
+
+from ecgflow.monitor.conditioning import HISTORY, MISSING, WAVE
+from ecgflow.monitor.detection import COLUMN, FLOOR, HEIGHT, LEVEL, LOOKAHEAD, SHARE, WEAK
+from ecgflow.signal.conditioning import RATE
+from ecgflow.signal.segments import qrs_centres
+
+# Every sample of the QRS, and every third one around it.
+_OFFSETS = np.r_[-36:-12:3, -12:13, 15:45:3].astype(np.float64)
+_QRS_START, _QRS_STOP = 8, 33
+_POINTS, _CLUSTERS, _MOST_SHIFT = len(_OFFSETS), 10, 9
+_SAME_SHAPE, _MEMORY_SECONDS = 0.85, 180.0
+_CREDIT, _COUNT, _EARLINESS = range(3)
+_LAST_SAMPLE, _LAST_INTERVAL, _USUAL_INTERVAL, _IRREGULARITY, _SEEN = range(5)
+LEAD_MEASURES, BEAT_MEASURES = 13, 12
+LEAD_VALUES = LEAD_MEASURES + 2 * _POINTS
+
+
+class LiveBeats:
+    def __init__(self, leads: int) -> None:
+        # The clusters, and after them the last two beats.
+        self._shapes = np.zeros((_CLUSTERS + 2, leads, _POINTS))
+        self._tallies = np.zeros((_CLUSTERS, 3))
+        self._rhythm = np.array([-0.8 * RATE, 0.8, 0.8, 0.05, 0.0])
+
+    def describe(
+        self, rows: np.ndarray, first: int, found: np.ndarray, levels: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`(beats, leads, LEAD_VALUES)`, all zero for a missing lead; `(beats, BEAT_MEASURES)`."""
+        return _describe(rows, first, found, levels, self._shapes, self._tallies, self._rhythm)
+
+
+@njit(cache=True)
+def _describe(
+    rows: np.ndarray,
+    first: int,
+    found: np.ndarray,
+    in_force: np.ndarray,
+    shapes: np.ndarray,
+    tallies: np.ndarray,
+    rhythm: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    leads = rows.shape[1]
+    by_lead = np.zeros((len(found), leads, LEAD_VALUES))
+    common = np.zeros((len(found), BEAT_MEASURES))
+    for beat in range(len(found)):
+        column = int(found[beat, COLUMN])
+        levels = in_force[column + LOOKAHEAD - HISTORY]
+        near = rows[WAVE, :, column - LOOKAHEAD : column + LOOKAHEAD + 1]
+        shape = _cut(near)
+        matches = np.zeros(_CLUSTERS)
+        for cluster in range(_CLUSTERS):
+            for lead in range(leads):
+                matches[cluster] += levels[SHARE, lead] * _likeness(
+                    shape[lead], shapes[cluster, lead]
+                )
+        own, usual = matches.argmax(), tallies[:, _CREDIT].argmax()
+        is_new = matches[own] < _SAME_SHAPE
+        for lead in range(leads):
+            if not rows[MISSING, lead, column] and levels[LEVEL, lead]:
+                model = shapes[usual, lead] if shapes[usual, lead].any() else shape[lead]
+                last = shapes[_CLUSTERS:, lead]
+                _measure(shape[lead], model, last, near[lead], levels[:, lead], by_lead[beat, lead])
+
+        seconds = (first + column - rhythm[_LAST_SAMPLE]) / RATE
+        interval = min(max(seconds, 0.2), 2.5)
+        earliness = np.log(interval / rhythm[_USUAL_INTERVAL])
+        change = np.log(interval / rhythm[_LAST_INTERVAL])
+        common[beat] = (
+            np.log(interval),
+            earliness,
+            change,
+            np.log(rhythm[_USUAL_INTERVAL]),
+            np.sqrt(rhythm[_IRREGULARITY]),
+            np.log(found[beat, HEIGHT]),
+            found[beat, WEAK],
+            matches[own],
+            0.0 if is_new else np.sqrt(tallies[own, _CREDIT] / tallies[usual, _CREDIT]),
+            0.0 if is_new else tallies[own, _EARLINESS],
+            tallies[usual, _CREDIT] / max(tallies[:, _CREDIT].sum(), 1e-30),
+            min(rhythm[_SEEN], 10) / 10,
+        )
+        if found[beat, WEAK]:
+            continue
+
+        tallies[:, _CREDIT] *= np.exp(-min(seconds, 5.0) / _MEMORY_SECONDS)
+        if is_new:
+            own = tallies[:, _CREDIT].argmin()
+            tallies[own] = 0
+        tallies[own, _COUNT] += 1
+        pace = max(1 / tallies[own, _COUNT], 0.08)
+        shapes[own] += pace * (shape - shapes[own])
+        tallies[own, _EARLINESS] += pace * (earliness - tallies[own, _EARLINESS])
+        tallies[own, _CREDIT] += min(interval, 0.7) ** 4 * np.exp(4 * min(change, 0.0))
+        shapes[-1], shapes[-2] = shapes[-2], shape
+        rhythm[_SEEN] += 1
+        if (own == usual or rhythm[_SEEN] < 10) and rhythm[_SEEN] > 1:
+            pace = max(1 / (rhythm[_SEEN] - 1), 0.1)
+            rhythm[_USUAL_INTERVAL] *= np.exp(pace * earliness)
+            rhythm[_IRREGULARITY] += 0.05 * (min(abs(earliness), 0.3) - rhythm[_IRREGULARITY])
+        rhythm[_LAST_SAMPLE], rhythm[_LAST_INTERVAL] = first + column, interval
+    return by_lead, common
+
+
+@njit(cache=True)
+def _cut(near: np.ndarray) -> np.ndarray:
+    """Each lead around its own centre of steepness, less its mean."""
+    shape = np.empty((len(near), _POINTS))
+    for lead, wave in enumerate(near):
+        centre = qrs_centres(wave, np.full(1, float(LOOKAHEAD)))[0]
+        centre = min(max(centre, LOOKAHEAD - _MOST_SHIFT), LOOKAHEAD + _MOST_SHIFT)
+        for point, offset in enumerate(_OFFSETS):
+            place = centre + offset
+            before = int(place)
+            shape[lead, point] = wave[before] + (wave[before + 1] - wave[before]) * (place - before)
+        shape[lead] -= shape[lead].mean()
+    return shape
+
+
+@njit(cache=True)
+def _likeness(one: np.ndarray, other: np.ndarray) -> float:
+    """1 for two QRS of the same shape and size."""
+    product = power = sum_one = sum_other = 0.0
+    for point in range(_QRS_START, _QRS_STOP):
+        product += one[point] * other[point]
+        power += one[point] ** 2 + other[point] ** 2
+        sum_one, sum_other = sum_one + one[point], sum_other + other[point]
+    points = _QRS_STOP - _QRS_START
+    power -= (sum_one**2 + sum_other**2) / points
+    return 2 * (product - sum_one * sum_other / points) / power if power > 0 else 0.0
+
+
+@njit(cache=True)
+def _roughness(values: np.ndarray) -> float:
+    total = 0.0
+    for point in range(1, len(values)):
+        total += (values[point] - values[point - 1]) ** 2
+    return float(np.sqrt(total))
+
+
+@njit(cache=True)
+def _measure(
+    shape: np.ndarray,
+    model: np.ndarray,
+    last: np.ndarray,
+    near: np.ndarray,
+    levels: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    qrs, model_qrs = shape[_QRS_START:_QRS_STOP], model[_QRS_START:_QRS_STOP]
+    tiny = 1e-3 * levels[LEVEL]
+    size, model_size = np.ptp(qrs) + tiny, np.ptp(model_qrs) + tiny
+    sign = 1.0 if model_qrs.max() + model_qrs.min() >= 0 else -1.0
+    spread, model_spread = shape.std() + tiny, model.std() + tiny
+    out[:LEAD_MEASURES] = (
+        1.0,
+        levels[SHARE],
+        np.log(levels[FLOOR] / levels[LEVEL] + 0.01),
+        np.log(size / model_size),
+        _likeness(shape, model),
+        _likeness(shape, last[0]),
+        _likeness(shape, last[1]),
+        _likeness(last[0], model),
+        (shape * model).mean() / (spread * model_spread),
+        np.log((_roughness(qrs) + tiny) / spread),
+        np.log((_roughness(model_qrs) + tiny) / model_spread),
+        np.log((_roughness(near[-30:]) + tiny) / size),
+        np.log(np.ptp(near) / size + 0.01),
+    )
+    out[LEAD_MEASURES : LEAD_MEASURES + _POINTS] = shape * sign / max(size, model_size)
+    out[LEAD_MEASURES + _POINTS :] = (shape - model) * sign / max(size, model_size)

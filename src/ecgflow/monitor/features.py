@@ -1,0 +1,53 @@
+"""From samples to what the monitor's networks see."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ecgflow.monitor.beat_features import LiveBeats
+from ecgflow.monitor.conditioning import MISSING, LiveSignal
+from ecgflow.monitor.detection import COLUMN, WEAK, LiveDetector
+from ecgflow.monitor.rhythm_features import SWING, describe_windows
+from ecgflow.signal.conditioning import RATE
+
+
+@dataclass(frozen=True)
+class Observed:
+    """The possible beats and the whole seconds that some samples brought to light."""
+
+    beat_times: np.ndarray
+    weak: np.ndarray
+    beat_leads: np.ndarray
+    beat_common: np.ndarray
+    second_times: np.ndarray
+    """When each ended."""
+    lost: np.ndarray
+    """Whether every lead was missing at some time in it."""
+    second_leads: np.ndarray
+
+    @cached_property
+    def swinging(self) -> np.ndarray:
+        """Whether every lead's last seconds swung far wider than its beats."""
+        present, swing = self.second_leads[:, :, 0], self.second_leads[:, :, SWING]
+        return np.asarray(((swing > np.log(2.5)) | (present == 0)).all(axis=1))
+
+
+class Observer:
+    def __init__(self, fs: float, leads: int) -> None:
+        self._signal = LiveSignal(fs, leads)
+        self._detector, self._beats = LiveDetector(leads), LiveBeats(leads)
+
+    def observe(self, samples: np.ndarray) -> Observed:
+        stretch = self._signal.extend(np.array(samples, np.float64, order="C"))
+        found, levels = self._detector.find(stretch)
+        ends, windows = describe_windows(stretch, levels)
+        gone = stretch.rows[MISSING].min(axis=0)
+        return Observed(
+            (stretch.first + found[:, COLUMN]) / RATE,
+            found[:, WEAK] > 0,
+            *self._beats.describe(*stretch, found, levels),
+            (stretch.first + ends + 1) / RATE,
+            gone[ends[:, None] - np.arange(RATE)].any(axis=1),
+            windows,
+        )

@@ -1,0 +1,73 @@
+"""Apply the monitor's networks to a stream. Training and the monitor take this same path."""
+
+from copy import deepcopy
+
+import numpy as np
+import torch
+from numba import njit
+
+from ecgflow.monitor.beat_features import BEAT_MEASURES, LEAD_MEASURES
+from ecgflow.monitor.detection import LOOKAHEAD
+from ecgflow.monitor.features import Observed
+from ecgflow.monitor.networks import BEAT_CLASSES, LeadNetwork
+from ecgflow.monitor.rhythm_features import SECONDS, WINDOW_VALUES
+from ecgflow.signal.conditioning import RATE
+
+BEAT_DELAY = (LOOKAHEAD + 1) / RATE
+"""Seconds from a beat until it is judged."""
+_SHARED = len(BEAT_CLASSES) + BEAT_MEASURES
+RHYTHM_LEAD_VALUES, RHYTHM_COMMON_VALUES = WINDOW_VALUES + LEAD_MEASURES, _SHARED + 2
+
+
+class Frozen:
+    """A copy of a network in double precision, so that the size of a batch moves no verdict."""
+
+    def __init__(self, network: LeadNetwork) -> None:
+        self._network = deepcopy(network).cpu().double().eval()
+        self._none = np.empty((0, int(network.head[-1].out_features)))  # type: ignore[arg-type]
+
+    def __call__(self, leads: np.ndarray, common: np.ndarray) -> np.ndarray:
+        if not len(leads):
+            return self._none
+        with torch.inference_mode():
+            logits = self._network(torch.from_numpy(leads).double(), torch.from_numpy(common))
+            return np.asarray(logits.softmax(1).numpy())
+
+
+class RhythmInputs:
+    """Joins each second's window with the mean of the beats judged in it."""
+
+    def __init__(self, leads: int) -> None:
+        self._recent = np.empty((0, 1 + _SHARED + leads * LEAD_MEASURES))
+
+    def __call__(self, seen: Observed, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        measures = seen.beat_leads[:, :, :LEAD_MEASURES]
+        measures = measures.reshape(-1, self._recent.shape[1] - 1 - _SHARED)
+        new = np.hstack([seen.beat_times[:, None] + BEAT_DELAY, shares, seen.beat_common, measures])
+        beats = np.vstack([self._recent, new[~seen.weak]])
+        # Beats are at least a fifth of a second apart.
+        self._recent = beats[-6 * (SECONDS + 1) :]
+        return _with_beats(seen.second_times, seen.second_leads, beats)
+
+
+@njit(cache=True)
+def _with_beats(
+    ends: np.ndarray, windows: np.ndarray, beats: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    by_lead = np.zeros((len(ends), windows.shape[1], RHYTHM_LEAD_VALUES))
+    common = np.zeros((len(ends), RHYTHM_COMMON_VALUES))
+    by_lead[:, :, :WINDOW_VALUES] = windows
+    start = stop = 0
+    for second, end in enumerate(ends):
+        while stop < len(beats) and beats[stop, 0] <= end:
+            stop += 1
+        while start < stop and beats[start, 0] <= end - SECONDS + 0.5:
+            start += 1
+        if start == stop:
+            continue
+        mean = beats[start:stop, 1:].sum(axis=0) / (stop - start)
+        common[second, :_SHARED] = mean[:_SHARED]
+        common[second, -2] = np.log(stop - start)
+        common[second, -1] = beats[start:stop, 1 + len(BEAT_CLASSES)].std()
+        by_lead[second, :, WINDOW_VALUES:] = mean[_SHARED:].reshape(-1, LEAD_MEASURES)
+    return by_lead, common

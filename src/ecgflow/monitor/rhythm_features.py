@@ -1,0 +1,88 @@
+"""Describe the last four seconds of each lead, once a second, with no need of beats."""
+
+import numpy as np
+from numba import njit
+
+from ecgflow.monitor.conditioning import ENVELOPE, HISTORY, MISSING, WAVE, Stretch
+from ecgflow.monitor.detection import SHARE, USUAL
+from ecgflow.signal.conditioning import RATE
+
+SECONDS = 4
+_LENGTH = SECONDS * RATE
+# Bands of the spectrum, in quarters of a hertz.
+_EDGES = np.array([1, 4, 6, 8, 11, 14, 18, 22, 28, 36, 48, 64, 88, 120, 200])
+_SHORTEST_CYCLE, _LONGEST_CYCLE = round(0.13 * RATE), round(0.7 * RATE)
+_MEASURES, SWING = 17, 2
+WINDOW_VALUES = _MEASURES + len(_EDGES) - 1
+
+
+def describe_windows(stretch: Stretch, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that end a second, and `(seconds, leads, WINDOW_VALUES)`.
+
+    A lead that misses more than a quarter of the window is all zero.
+    """
+    rows, first = stretch
+    ends = np.arange(HISTORY + (-first - HISTORY - 1) % RATE, rows.shape[2], RATE)
+    waves = rows[WAVE].take(ends[:, None] + np.arange(1 - _LENGTH, 1), axis=1)
+    spectra = np.fft.rfft(waves)
+    power = spectra.real**2 + spectra.imag**2
+    power[:, :, : _EDGES[1]] *= 0.1  # Baseline wander must not rule the measures of rhythm.
+    return ends, _describe(rows, ends, levels, power, np.fft.irfft(power))
+
+
+@njit(cache=True)
+def _describe(
+    rows: np.ndarray, ends: np.ndarray, levels: np.ndarray, power: np.ndarray, echoes: np.ndarray
+) -> np.ndarray:
+    values = np.zeros((len(ends), rows.shape[1], WINDOW_VALUES))
+    for second, end in enumerate(ends):
+        for lead in range(rows.shape[1]):
+            start, known = end + 1 - _LENGTH, levels[end - HISTORY, :, lead]
+            wave, envelope = (
+                rows[WAVE, lead, start : end + 1],
+                rows[ENVELOPE, lead, start : end + 1],
+            )
+            spectrum, echo, out = power[lead, second], echoes[lead, second], values[second, lead]
+            if rows[MISSING, lead, start : end + 1].mean() > 0.25 or not known[USUAL] * echo[0] > 0:
+                continue
+            peak = _EDGES[1] + spectrum[_EDGES[1] : _EDGES[-5]].argmax()
+            cycle = _SHORTEST_CYCLE + echo[_SHORTEST_CYCLE:_LONGEST_CYCLE].argmax()
+            total, tallest, spread = spectrum.sum(), envelope.max(), wave.std()
+            skew, kurtosis, busy = _moments(wave)
+            _, slope_kurtosis, steep = _moments(np.diff(wave))
+            out[:_MEASURES] = (
+                1.0,
+                known[SHARE],
+                np.log(spread / known[USUAL] + 0.01),
+                np.log(tallest / known[USUAL] + 0.01),
+                np.log(envelope.mean() / spread + 0.01),
+                envelope.mean() / tallest if tallest else 0.0,
+                (envelope > 0.25 * tallest).mean(),
+                np.log(peak),
+                spectrum[peak - 2 : peak + 3].sum() / total,
+                echo[cycle] / echo[0],
+                np.log(cycle),
+                echo[:_LONGEST_CYCLE].min() / echo[0],
+                np.sqrt(abs(skew)),
+                np.log(kurtosis),
+                busy,
+                np.log(slope_kurtosis),
+                steep,
+            )
+            for band in range(len(_EDGES) - 1):
+                share = spectrum[_EDGES[band] : _EDGES[band + 1]].sum() / total
+                out[_MEASURES + band] = np.log(share + 1e-3)
+    return values
+
+
+@njit(cache=True)
+def _moments(values: np.ndarray) -> tuple[float, float, float]:
+    """Skewness, kurtosis, and the share of values that lie away from the mean."""
+    mean, spread = values.mean(), values.std()
+    if not spread:
+        return 0.0, 1.0, 0.0
+    cubes = fourths = away = 0.0
+    for value in values:
+        score = (value - mean) / spread
+        cubes, fourths, away = cubes + score**3, fourths + score**4, away + (abs(score) > 0.4)
+    return cubes / len(values), fourths / len(values), away / len(values)

@@ -1,0 +1,115 @@
+"""Train the monitor's networks on what its own signal code sees in labelled records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from ecgflow.config.anomaly import MonitorExperiment
+from ecgflow.config.schema import Training
+from ecgflow.learning.loop import Batch, Trainer, descend
+from ecgflow.learning.sampling import draw_rows
+from ecgflow.monitor.alerts import FIBRILLATION, TACHYCARDIA
+from ecgflow.monitor.beat_features import BEAT_MEASURES, LEAD_VALUES
+from ecgflow.monitor.episodes import Reference
+from ecgflow.monitor.features import Observed
+from ecgflow.monitor.inference import (
+    RHYTHM_COMMON_VALUES,
+    RHYTHM_LEAD_VALUES,
+    Frozen,
+    RhythmInputs,
+)
+from ecgflow.monitor.networks import BEAT_CLASSES, RHYTHM_CLASSES, LeadNetwork, MonitorModel
+from ecgflow.monitor.rhythm_features import SECONDS
+
+_MATCH_SECONDS = 0.15
+_BEAT_TARGET = {"N": 1, "Q": 1, "S": 2, "F": -1, "V": 3}
+
+
+@dataclass(frozen=True)
+class Examples:
+    patient: str
+    leads: np.ndarray
+    """Always two; a lone lead is followed by zeros."""
+    common: np.ndarray
+    targets: np.ndarray
+
+
+def new_model(experiment: MonitorExperiment, simulated: bool) -> MonitorModel:
+    def arguments(per_lead: int, common: int, classes: Sequence[str], dropout: float) -> object:
+        sizes = {"per_lead": per_lead, "common": common, "classes": len(classes)}
+        return sizes | {"width": experiment.width, "dropout": dropout}
+
+    return MonitorModel(
+        beats=arguments(LEAD_VALUES, BEAT_MEASURES, BEAT_CLASSES, 0.05),
+        rhythm=arguments(RHYTHM_LEAD_VALUES, RHYTHM_COMMON_VALUES, RHYTHM_CLASSES, 0.2),
+        rules=experiment.rules.model_dump(),
+        simulated=simulated,
+    )
+
+
+def beat_examples(patient: str, seen: Observed, reference: Reference) -> Examples:
+    times, known = seen.beat_times, np.r_[-np.inf, reference.beat_times, np.inf]
+    after = np.searchsorted(known, times)
+    nearest = after - (times - known[after - 1] < known[after] - times)
+    classes = np.array([0, *(_BEAT_TARGET[name] for name in reference.beat_classes), 0])
+    targets = np.where(np.abs(known[nearest] - times) <= _MATCH_SECONDS, classes[nearest], 0)
+    targets[_covered(reference.labelled(FIBRILLATION), times - 0.3, times + 0.3) > 0] = -1
+    # Runs are what the alerts are about, and would be few among a patient's ventricular beats.
+    in_run = _covered(reference.runs(), times - 0.1, times + 0.1) > 0
+    groups = [targets == 0, targets == 1, targets == 2, (targets == 3) & ~in_run]
+    rows = _draw(groups, [200, 600, 200, 200])
+    rows = np.r_[rows, _draw([(targets == 3) & in_run], [100]).repeat(4)]
+    return _examples(patient, seen.beat_leads, seen.beat_common, targets, rows)
+
+
+def rhythm_examples(patient: str, seen: Observed, reference: Reference, beats: Frozen) -> Examples:
+    shares = beats(seen.beat_leads, seen.beat_common)
+    leads, common = RhythmInputs(seen.second_leads.shape[1])(seen, shares)
+    window = seen.second_times - SECONDS, seen.second_times
+    has_beats = len(reference.beat_times)
+    fast = _covered(reference.runs() if has_beats else reference.labelled(TACHYCARDIA), *window)
+    chaotic = _covered(reference.labelled(FIBRILLATION), *window)
+    targets = np.select([fast + chaotic == 0, fast + chaotic < 0.7, fast > chaotic], [0, -1, 1], 2)
+    # Where a labeller could not read the rhythm, it may have been anything.
+    targets[_covered(reference.spans("NOISE"), *window) > 0] = -1
+    rows = _draw([targets == target for target in range(len(RHYTHM_CLASSES))], [250, 250, 250])
+    return _examples(patient, leads, common, targets, rows)
+
+
+def fit_network(
+    stage: str, network: LeadNetwork, parts: list[Examples], training: Training, trainer: Trainer
+) -> None:
+    names = ("leads", "common", "targets")
+    data = trainer.hold({n: np.concatenate([getattr(part, n) for part in parts]) for n in names})
+    network.to(trainer.device).standardise(data["leads"][::7], data["common"][::7])
+
+    def loss(model: nn.Module, batch: Batch) -> torch.Tensor:
+        return nn.functional.cross_entropy(model(batch["leads"], batch["common"]), batch["targets"])
+
+    trainer.fit(stage, network, data, descend(loss), training)
+
+
+def _covered(spans: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The share of each window that lies in the spans, which do not overlap."""
+    if not len(spans):
+        return np.zeros(len(starts))
+    so_far = np.cumsum(np.c_[np.zeros(len(spans)), np.ptp(spans, axis=1)].ravel())
+    inside = np.interp(ends, spans.ravel(), so_far) - np.interp(starts, spans.ravel(), so_far)
+    return np.asarray(inside / (ends - starts))
+
+
+def _draw(groups: list[np.ndarray], limits: list[int]) -> np.ndarray:
+    members = [np.flatnonzero(group) for group in groups]
+    return draw_rows(members, np.array(limits), np.random.default_rng(len(groups[0])))
+
+
+def _examples(
+    patient: str, leads: np.ndarray, common: np.ndarray, targets: np.ndarray, rows: np.ndarray
+) -> Examples:
+    rows = rows[leads[rows, :, 0].any(axis=1)]
+    padded = np.zeros((len(rows), 2, leads.shape[2]), np.float32)
+    padded[:, : leads.shape[1]] = leads[rows]
+    return Examples(patient, padded, common[rows].astype(np.float32), targets[rows])

@@ -1,0 +1,97 @@
+"""Train the monitor, and score it on patients that it has not seen."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ecgflow.cache.entry import CacheEntry
+from ecgflow.config.anomaly import MonitorExperiment, Rules
+from ecgflow.data.annotations import read_labels
+from ecgflow.data.readers import open_file
+from ecgflow.learning.recorder import Recorder
+from ecgflow.learning.runs import MODEL, Run
+from ecgflow.learning.splits import fold_split
+from ecgflow.monitor.augmentation import playings
+from ecgflow.monitor.episodes import Reference, alert_metrics, compare
+from ecgflow.monitor.inference import Frozen
+from ecgflow.monitor.networks import LeadNetwork, MonitorModel
+from ecgflow.monitor.stream import Watcher
+from ecgflow.monitor.training import (
+    beat_examples,
+    fit_network,
+    new_model,
+    rhythm_examples,
+)
+
+_SECONDS_A_READ = 3600
+
+
+def train(run: Run, recorder: Recorder) -> None:
+    experiment: MonitorExperiment = run.settings["experiment"]
+    trainer, rng = recorder.trainer(), np.random.default_rng(run.seed)
+    trained = [entry for entry in run.entries if entry.id not in run.test_records]
+    in_turn = [entry for entry in trained if entry.id in run.settings["left_out_in_turn"]]
+    people = {entry.patient for entry in in_turn}
+    folds = [fold_split(people, experiment.folds, fold).test for fold in range(experiment.folds)]
+    played = [
+        (entry.patient, *playing)
+        for entry in trained
+        for playing in playings(open_file(entry.raw), experiment.speeds, rng)
+    ]
+
+    torch.manual_seed(run.seed)
+    model = new_model(experiment, recorder.simulated)
+    examples = [beat_examples(*playing) for playing in played if playing[0] not in people]
+    fit_network("beats", model.beats, examples, experiment.beat_training, trainer)
+    beats = Frozen(model.beats)
+    examples = [rhythm_examples(*playing, beats) for playing in played]
+    del played
+
+    tables = []
+    # The last network, which leaves nobody out, is the one that is saved.
+    for fold, left_out in enumerate([*folds, []]):
+        torch.manual_seed(run.seed)
+        model.rhythm = LeadNetwork(**model.about["rhythm"])
+        kept = [part for part in examples if part.patient not in left_out]
+        stage = f"rhythm-fold{fold}" if left_out else "rhythm"
+        fit_network(stage, model.rhythm, kept, experiment.rhythm_training, trainer)
+        tables += _watch(model, (e for e in in_turn if e.patient in left_out), run.experiment)
+    for name, records in run.tests.items():
+        tables += _watch(model, (entry for entry in run.entries if entry.id in records), name)
+    model.cpu().save(recorder.folder / MODEL)
+
+    predictions = pd.concat(tables, ignore_index=True)
+    metrics = {
+        f"{name}/test_{metric}".removeprefix(f"{run.experiment}/"): values[0]
+        for name, rows in predictions.query("variant == 'main'").groupby("experiment")
+        for metric, values in alert_metrics(
+            rows, np.zeros(len(rows), int), np.ones((1, 1)), in_sinus=name == run.experiment
+        ).items()
+    }
+    patients = {"train": sorted({entry.patient for entry in trained}), "folds": folds}
+    recorder.save_result(predictions, metrics, patients=patients)
+
+
+def _watch(model: MonitorModel, entries: Iterable[CacheEntry], name: str) -> list[pd.DataFrame]:
+    tables = []
+    for entry in entries:
+        recording = open_file(entry.raw)
+        fs, leads = recording.fs, len(recording.channels)
+        no_runs = Rules(**model.about["rules"]).model_copy(update={"run_beat": 1.0})
+        variants = {"main": (leads, None), "one-lead": (1, None), "rhythm-only": (leads, no_runs)}
+        reference = Reference.of(read_labels(recording), recording.length, fs)
+        size = round(_SECONDS_A_READ * fs)
+        for variant, (count, rules) in variants.items():
+            watcher = Watcher(model, fs, count, rules)
+            alerts = [
+                alert
+                for start in range(0, recording.length, size)
+                for alert in watcher.feed(recording.read(start, start + size)[:, :count])
+            ]
+            who = {"patient": entry.patient, "record": entry.id, "partition": "test"}
+            tables.append(
+                compare(alerts, reference).assign(experiment=name, variant=variant, **who)
+            )
+    return tables

@@ -1,0 +1,92 @@
+"""Train and test a network that reads sequences of beats.
+
+Signals come from the raw records, by the path that `ecgflow annotate` takes, so its scores are
+those of that command.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import torch
+import wfdb
+from wfdb.processing import bxb
+
+from ecgflow.config.beats import SequenceNetwork
+from ecgflow.data.readers import open_file
+from ecgflow.data.recording import Recording
+from ecgflow.learning.labelling import Labelled, label_recording
+from ecgflow.learning.recorder import Recorder
+from ecgflow.learning.runs import Run
+from ecgflow.models.classifiers import ModelSpec, NetworkClassifier
+from ecgflow.signal.conditioning import condition
+from ecgflow.signal.rhythm import rr_intervals
+from ecgflow.signal.segments import LEADS, LENGTH, beat_segments
+from ecgflow.studies.beats.tasks import DETECTED, NO_BEAT, as_predictions, load_task
+from ecgflow.studies.beats.train.sequence_fit import fit_sequences
+from ecgflow.studies.beats.train.splicing import Sequence
+
+
+def train(run: Run, recorder: Recorder) -> None:
+    method: SequenceNetwork = run.settings["method"]
+    trainer = recorder.trainer()
+    task = load_task(run)
+    raw = {entry.id: entry.raw for entry in run.entries}
+
+    segments, records, first = [], [], 0
+    for record, rows in task.train.groupby("record"):
+        recording = open_file(raw[record])
+        signal = condition(recording.read, recording.length, recording.fs)
+        times = rows["sample"].to_numpy() / recording.fs
+        segments.append(beat_segments(signal, times * signal.rate))
+        beats, targets = first + np.arange(len(rows)), rows["target"].to_numpy()
+        records.append(Sequence.recorded(beats, rr_intervals(times)[:-1], targets))
+        first += len(rows)
+
+    torch.manual_seed(run.seed)
+    length = method.sequence_beats
+    shapes = {"segment": [length, LEADS, LENGTH], "interval": [length, 2]}
+    classifier = NetworkClassifier(
+        ModelSpec(method.model, method.params, task.classes, shapes, None, method.calibration)
+    )
+    model = classifier.module.to(trainer.device)
+    fit_sequences(model, np.concatenate(segments), records, method, trainer)
+    recorder.save_model(classifier)
+
+    tables = [
+        table
+        for partition, part in (("validation", task.validation), ("test", task.test))
+        for record, rows in part.groupby("record")
+        for table in _predict(classifier, open_file(raw[record]), rows, partition)
+    ]
+    recorder.finish(pd.concat(tables), task.classes, **task.details())
+
+
+def _predict(
+    classifier: NetworkClassifier, recording: Recording, rows: pd.DataFrame, partition: str
+) -> Iterator[pd.DataFrame]:
+    one_lead = open_file(recording.path, lead=recording.lead_names[0])
+    for variant, leads in (("main", recording), ("one-lead", one_lead)):
+        labelled = label_recording(classifier, leads, rows["sample"].to_numpy())
+        yield as_predictions(rows, labelled.called, partition, variant)
+    matched = match_detected(recording, label_recording(classifier, recording))
+    known = {column: rows[column].iloc[0] for column in ("patient", "record")}
+    yield matched.assign(**known, sample=-1, partition=partition, variant=DETECTED)
+
+
+def match_detected(recording: Recording, labelled: Labelled) -> pd.DataFrame:
+    """A row for each reference or detected beat, paired as EC57 says, from the first sample on.
+
+    `bxb` gives counts alone, so the rows carry no position.
+    """
+    reference = wfdb.read_annotations(recording.path, annotator="atr")
+    symbols = labelled.called["predicted"].tolist()
+    found = wfdb.Annotation(recording.path.name, "test", labelled.samples, symbols)
+    counts = bxb(reference, found, recording.fs, recording.length, start=0).counts
+    pairs = [
+        (NO_BEAT if true in "OX" else true, called)
+        for true, row in counts.items()
+        for called, count in zip([*"NSVFQ", NO_BEAT, NO_BEAT], row, strict=False)
+        for _ in range(count)
+    ]
+    return pd.DataFrame(pairs, columns=["label", "predicted"])

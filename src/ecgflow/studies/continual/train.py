@@ -1,0 +1,131 @@
+"""One run: a learner meets a scenario's tasks in turn, and is tested after each."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+from ecgflow.config.continual import Method, Scenario
+from ecgflow.evaluation.forgetting import macro_auc, transfer_metrics
+from ecgflow.learning.continual.examples import Task
+from ecgflow.learning.continual.learner import Learner, Recipe
+from ecgflow.learning.continual.outputs import Outputs
+from ecgflow.learning.continual.saved import SavedLearner, probe_of
+from ecgflow.learning.recorder import Recorder
+from ecgflow.learning.runs import MODEL, Run
+from ecgflow.studies.continual.matrices import PAIR_SCORED, auc_matrices
+from ecgflow.studies.continual.scenario import Cohort, load_cohort
+from ecgflow.studies.continual.similarity import STORAGE, curriculum
+
+_HELD_OUT = ("validation", "test")
+
+
+def train(run: Run, recorder: Recorder) -> None:
+    scenario: Scenario = run.settings["scenario"]
+    cohort, trainer = load_cohort(scenario, run.entries), recorder.trainer()
+    recipe = recipe_for(run.settings["learner"], cohort, run.seed)
+    learner = Learner(recipe, trainer.device, trainer.cuda_graphs)
+    parts = cohort.partitions(run.split, learner.network.length)
+    names = [task.name for task in scenario.tasks]
+    if run.needs:
+        scores = pd.read_parquet(run.needs[0].folder / STORAGE)
+        order = curriculum(scores, easy_first=run.settings["variant"] == "easy-to-hard")
+        parts = {side: [own[names.index(n)] for n in order] for side, own in parts.items()}
+        names = order
+
+    history, predictions, storage = [], [], []
+
+    def trace(loss: float) -> None:
+        shown = parts["validation"] if run.settings["traced"] else []
+        known = [task for task in shown if learner.knows(task.classes)]
+        aucs = {f"auc/{task.name}": _auc(learner, task, scenario.paired) for task in known}
+        defined = {name: value for name, value in aucs.items() if np.isfinite(value)}
+        history.append({"time": time.time(), "loss": loss, **defined})
+
+    pooled = learner.strategy.pools_tasks
+    for lesson in [parts["train"]] if pooled else [[task] for task in parts["train"]]:
+        learner.learn(lesson, trace)
+        stage = len(recipe.tasks) - 1
+        for partition in _HELD_OUT:
+            for number, task in enumerate(parts[partition][: stage + 1]):
+                place = {"partition": partition, "stage": stage, "task": number}
+                predictions += [rows | place for rows in _predict(learner, task, scenario.paired)]
+        if (kept := learner.strategy.storage_scores) is not None:
+            origin = pd.DataFrame(lesson[0].examples["origin"], columns=["cache", "frame", "lead"])
+            storage.append(origin.assign(task=lesson[0].name, score=kept))
+        recorder.save_curves("learning", history)
+
+    if storage:
+        pd.concat(storage).to_parquet(recorder.folder / STORAGE, index=False)
+    if run.settings["saved"]:
+        probes = {task.name: probe_of(task) for task in parts["validation"]}
+        saved = SavedLearner(learner, probes, recorder.simulated, not recorder.redistributable)
+        saved.save(recorder.folder / MODEL, [entry.folder for entry in run.entries])
+    table = _table(predictions, cohort.patients)
+    metrics = {
+        f"{variant}/{partition}_{name}".removeprefix("main/"): float(values[0])
+        for (variant, partition), matrix in auc_matrices(table, len(names)).items()
+        for name, values in transfer_metrics(matrix).items()
+    }
+    stored = len(learner.buffer["task"])
+    recorder.save_result(table, metrics, tasks=names, stored_frames=stored)
+
+
+def recipe_for(method: Method, cohort: Cohort, seed: int) -> Recipe:
+    scenario = cohort.scenario
+    outputs = Outputs.SOFTMAX if cohort.is_exclusive else Outputs.SIGMOID
+    if scenario.paired:
+        outputs = Outputs.SOFTMAX if method.output_per_class else Outputs.SHARED
+    optimiser = method.optimiser or scenario.optimiser
+    return Recipe(
+        method, optimiser, scenario.epochs, outputs, cohort.seconds, scenario.unit_range, seed
+    )
+
+
+def one_score(logits: Tensor) -> np.ndarray:
+    """The log odds that a frame has the second class of any pair. No task is named."""
+    return (logits[:, 1::2].logsumexp(1) - logits[:, ::2].logsumexp(1)).numpy()[:, None]
+
+
+def _scores(learner: Learner, task: Task, paired: bool) -> dict[str, np.ndarray]:
+    """By variant, frames by classes; of a pair, the second class alone."""
+    logits = learner.logits(task.examples["frames"])
+    scores = learner.class_scores(logits, task.classes)
+    if not paired:
+        return {"main": scores}
+    if learner.recipe.outputs is Outputs.SHARED:
+        return {"main": scores[:, 1:]}
+    return {"main": one_score(logits), PAIR_SCORED: np.diff(scores)}
+
+
+def _auc(learner: Learner, task: Task, paired: bool) -> float:
+    scores = _scores(learner, task, paired)["main"]
+    return macro_auc(scores, task.examples["labels"].numpy()[:, -scores.shape[1] :])
+
+
+def _predict(learner: Learner, task: Task, paired: bool) -> Iterator[dict[str, Any]]:
+    """A block of rows for each variant and class."""
+    _, frame, lead = task.examples["origin"].numpy().T
+    who = {"patient": task.examples["patient"].numpy(), "frame": frame, "lead": lead}
+    for variant, scores in _scores(learner, task, paired).items():
+        for column in range(-scores.shape[1], 0):
+            label = task.examples["labels"].numpy()[:, column] == 1
+            about = {"variant": variant, "class": task.classes[column]}
+            yield who | about | {"label": label, "score": scores[:, column]}
+
+
+def _table(blocks: list[dict[str, Any]], patients: np.ndarray) -> pd.DataFrame:
+    """Quicker than joining a frame for each block, of which there may be thousands."""
+    sizes, columns = [len(block["score"]) for block in blocks], {}
+    for name, first in blocks[0].items():
+        values = [block[name] for block in blocks]
+        if np.ndim(first):
+            columns[name] = np.concatenate(values)
+        else:
+            columns[name] = (pd.Categorical if isinstance(first, str) else np.array)(values)
+            columns[name] = columns[name].repeat(sizes)
+    columns["patient"] = pd.Categorical.from_codes(columns["patient"], patients)
+    return pd.DataFrame(columns)

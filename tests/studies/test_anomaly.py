@@ -1,0 +1,220 @@
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import wfdb
+from hypothesis import given
+from hypothesis import strategies as st
+from project import ADDRESS, CLINIC, NOTHING
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+
+from ecgflow.cli import steps
+from ecgflow.config.anomaly import Corruption
+from ecgflow.config.load import load_config, merge
+from ecgflow.data.local_copy import sha256
+from ecgflow.data.simulate import write_listing
+from ecgflow.errors import EcgflowError
+from ecgflow.evaluation.intervals import patient_weights
+from ecgflow.evaluation.ranking import weighted_auc
+from ecgflow.models.autoencoders import FoldedAutoencoder, RepeatAutoencoder
+from ecgflow.monitor.alerts import ABNORMAL, PAUSE, TACHYCARDIA, Alert
+from ecgflow.monitor.episodes import Reference, alert_metrics, compare
+from ecgflow.pipeline.plan import Plan
+from ecgflow.signal.adaptation import adapt
+from ecgflow.storage import read_json
+from ecgflow.studies.anomaly.metrics import rows_tested, score
+from ecgflow.studies.anomaly.train.autoencoder import corrupt
+
+PCA = {"pca": {"model": "sklearn.decomposition.PCA", "params": {"n_components": 3}}}
+FOLDED = {"model": "ecgflow.models.autoencoders.FoldedAutoencoder", "training": {"epochs": 2}}
+PEOPLE = {"records": ["clinic:even"], "test_records": ["clinic:odd"], "baselines": PCA}
+
+
+def planned(anomaly, sources, mirror=None, catalog=None):
+    empty = {"experiments": {"ecg5000": None, "mitdb": None}, "monitors": {"vfdb": None}}
+    data = {"sources": dict.fromkeys(sources, "all"), "catalog": catalog or {"clinic": CLINIC}}
+    changes = {"data": data, "anomaly": merge(empty, anomaly), "mirror": str(mirror)}
+    return Plan(load_config(merge(NOTHING, changes | {"compute": {"device": "cpu"}})))
+
+
+def fetched(plan):
+    for source in plan.sources:
+        steps.fetch_source(plan, source)
+    return plan
+
+
+def trained(plan):
+    for source in fetched(plan).sources:
+        if plan.sources[source].reader:
+            steps.cache_records(plan, list(plan.entries(source).values()))
+    runs = plan.study("anomaly").runs
+    steps.train(plan, runs, 0)
+    return runs
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.integers(0, 3)), min_size=2))
+def test_auc_is_scikit_learns_for_each_resample(rows):
+    scores, positive, patient = map(np.array, zip(*rows, strict=True))
+    weights = patient_weights(4, 3)
+    for row, found in zip(weights, weighted_auc(scores, positive, patient, weights), strict=True):
+        if len(set(positive[row[patient] > 0])) < 2:
+            assert np.isnan(found)
+        else:
+            assert found == pytest.approx(
+                roc_auc_score(positive, scores, sample_weight=row[patient])
+            )
+
+
+def test_the_published_architecture_has_its_size():
+    def lstm(inputs, hidden):
+        return 4 * hidden * (inputs + hidden + 2)
+
+    size = lstm(1, 256) + lstm(256, 128) + lstm(128, 128) + lstm(128, 256) + 257
+    assert sum(p.numel() for p in RepeatAutoencoder(140).parameters()) == size
+    assert FoldedAutoencoder(37)(torch.zeros(3, 37)).shape == (3, 37)
+
+
+def test_only_drift_reaches_the_target():
+    beats = torch.randn(64, 50).cumsum(1)
+    inputs, targets = corrupt(beats, Corruption(bumps=1, noise=1, warp=1))
+    assert targets.equal(beats) and not inputs.equal(beats)
+    inputs, targets = corrupt(beats, Corruption(drift=1))
+    assert targets.equal(inputs) and not targets.allclose(beats, atol=0.2)
+
+
+def test_adaptation_finds_the_usual_beat_when_early_ones_are_the_majority():
+    rng = np.random.default_rng(0)
+    early = np.arange(400) % 4 > 0
+    shapes = rng.normal(0, 0.01, (400, 2, 50)).astype(np.float32)
+    shapes[early, :, :15] += 0.1
+    residuals, earliness = adapt(shapes, np.cumsum(np.where(early, 0.6, 1.2)))
+    assert roc_auc_score(early, np.abs(residuals).mean(axis=(1, 2))) > 0.99
+    assert roc_auc_score(early, earliness) > 0.99
+
+
+def test_a_pool_trains_on_normals_and_its_threshold_holds_the_rate():
+    experiment = {"records": ["simulated-beats"], "seeds": [0, 1], "autoencoders": {"ae": FOLDED}}
+    anomaly = {"experiments": {"pool": experiment}, "false_alarm_rate": 0.1}
+    runs = trained(planned(anomaly, ["simulated-beats"]))
+    labels = np.load(runs[0].entries[0].folder / "labels.npy")
+    rows = pd.read_parquet(runs[0].folder / "predictions.parquet")
+    assert set(np.delete(labels, rows["beat"])) == {"N"}
+    validation, test = (rows[rows["partition"] == part] for part in ("validation", "test"))
+    assert set(validation["label"]) == {"N"}
+    assert 0.09 < validation["flagged"].mean() <= 0.1
+
+    scores = (
+        score(runs, rows_tested(runs), 100).query("variant == 'main'").set_index(["seed", "metric"])
+    )
+    abnormal = test["label"] != "N"
+    assert scores["value"][0, "auc"] == pytest.approx(roc_auc_score(abnormal, test["score"]))
+    expected = balanced_accuracy_score(abnormal, test["flagged"])
+    assert scores["value"][0, "balanced_accuracy"] == pytest.approx(expected)
+    assert scores["value"]["all", "auc"] == pytest.approx(scores["value"][:, "auc"][[0, 1]].mean())
+
+
+def test_test_labels_move_no_score(mirror, tmp_path):
+    def scored(source):
+        (run,) = trained(planned({"experiments": {"people": PEOPLE}}, ["clinic"], source))
+        return pd.read_parquet(run.folder / "predictions.parquet")
+
+    before = scored(mirror)
+    folder = shutil.copytree(mirror, tmp_path / "mirror") / ADDRESS
+    marks = wfdb.read_annotations(folder / "sim0001.atr")
+    marks.symbol = [{"N": "V", "V": "N"}.get(old, old) for old in marks.symbol]
+    wfdb.write_annotations(folder / "sim0001.atr", marks)
+    write_listing(folder)
+    after = scored(tmp_path / "mirror")
+    assert (before["label"] != after["label"]).any()
+    pd.testing.assert_frame_equal(before.drop(columns="label"), after.drop(columns="label"))
+    sides = before.groupby("partition")["patient"].agg(set)
+    assert not sides["test"] & sides["validation"]
+
+
+@pytest.mark.parametrize(
+    "anomaly",
+    [
+        {"monitors": {"m": {"beat_records": ["clinic"], "rhythm_records": ["clinic:odd"]}}},
+        {"experiments": {"people": PEOPLE}},
+    ],
+)
+def test_a_patient_on_two_sides_is_refused(anomaly, mirror):
+    catalog = {"clinic": CLINIC | {"same_patient": {"sim0001": "sim0000"}}}
+    with pytest.raises(EcgflowError, match="both trains on and tests patient clinic/sim0000"):
+        fetched(planned(anomaly, ["clinic"], mirror, catalog)).study("anomaly")
+
+
+def test_a_zipped_source_is_checked_by_its_members_and_kept_from_the_results(tmp_path):
+    rng = np.random.default_rng(0)
+    np.savetxt(member := tmp_path / "A_TRAIN.txt", np.c_[[1] * 40 + [2] * 5, rng.random((45, 20))])
+    (folder := tmp_path / "mirror" / "archive.invalid").mkdir(parents=True)
+    source = CLINIC | {
+        "url": "https://archive.invalid",
+        "archive": "a.zip",
+        "checksums": {member.name: sha256(member)},
+        "reader": "ecgflow.data.datasets.cut_beats.read_ecg5000",
+        "redistributable": False,
+    }
+    anomaly = {"experiments": {"pool": {"records": ["a"], "autoencoders": {"ae": FOLDED}}}}
+    plan = planned(anomaly, ["a"], folder.parent, {"a": source})
+    for content, message in ((b"other", "checksum of A_TRAIN"), (member.read_bytes(), None)):
+        with zipfile.ZipFile(folder / "a.zip", "w") as archive:
+            archive.writestr(member.name, content)
+        if message:
+            with pytest.raises(EcgflowError, match=message):
+                fetched(plan)
+            assert not plan.local_copies["a"].is_fetched()
+    (run,) = trained(plan)
+    assert "restricted" in run.entries[0].folder.parts
+    assert not (run.folder / "examples.npz").exists()
+    assert read_json(run.folder / "run.json")["data"]["a"]["records"] == 45
+
+
+def test_alerts_are_scored_as_in_a_worked_example():
+    beats = np.r_[np.arange(100.0), 100.4, 100.8, 101.2, np.arange(104.5, 3600)]
+    classes = np.where((beats > 100) & (beats < 102), "V", "N")
+    edges, rhythms = (
+        [0, 1000, 1020, 1040, 1100, 1200, 1205, 3600],
+        ["N", "VT", "VF", "AFIB", "N", "VT", "N"],
+    )
+    reference = Reference(beats, classes, np.array(edges, float), np.array(rhythms))
+    alerts = [
+        Alert(100.9, "notice", ABNORMAL, 1, 100.4, 100.9),
+        Alert(105, "urgent", PAUSE, 3, 101, 105),
+        Alert(500, "urgent", TACHYCARDIA, 1, 499, 501),  # False, in sinus rhythm.
+        Alert(1011, "urgent", TACHYCARDIA, 1, 1006, 1030),  # Late for VT; active as VF begins.
+        Alert(1070, "urgent", TACHYCARDIA, 1, 1069, 1071),  # False, in atrial fibrillation.
+    ]
+    rows = compare(alerts, reference)
+    found = alert_metrics(rows, np.zeros(len(rows), int), np.ones((1, 1)), in_sinus=True)
+    assert {name: value.item() for name, value in found.items()} == pytest.approx(
+        {
+            "episode_sensitivity": 1 / 2,
+            "run_sensitivity": 0,
+            "pause_sensitivity": 1,
+            "ectopic_beat_sensitivity": 2 / 3,
+            "notice_predictivity": 1,
+            "false_urgent_per_hour": 3600 / 3495,
+            "false_urgent_per_hour_in_any_rhythm": 2,
+        }
+    )
+
+
+def test_the_real_ecg5000_is_fetched_whole(real_mirror):
+    experiment = {"records": ["ecg5000"], "baselines": PCA}
+    (run,) = trained(planned({"experiments": {"pool": experiment}}, ["ecg5000"], real_mirror))
+    tested = rows_tested([run])
+    assert (tested["label"] != "N").sum() == 2081
+    assert (
+        tested[tested["in_source_test"]].groupby(tested["label"] == "N").size().tolist()
+        == [145] * 2
+    )
+    assert read_json(run.folder / "result.json")["metrics"]["test_auc"] > 0.97
