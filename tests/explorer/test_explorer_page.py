@@ -12,8 +12,8 @@ from project import browser_page
 from scipy.ndimage import label
 
 from ecgflow.config.explorer import Layout
-from ecgflow.explorer.examples import Specimens
-from ecgflow.explorer.maps import chart
+from ecgflow.explorer.examples import ExampleTopology
+from ecgflow.explorer.maps import embed
 from ecgflow.explorer.page import Listing, write_page
 
 COUNT = 30
@@ -37,8 +37,8 @@ IMAGES = np.array([rings(9, 3), rings(3), rings(9), *[rings(0)] * 3, rings(5, 5)
 
 
 class Reader:
-    def __init__(self, page, file, atlas):
-        self.page, self.file, self.atlas = page, file, atlas
+    def __init__(self, page, file, mapped):
+        self.page, self.file, self.mapped = page, file, mapped
 
     def open(self, state=""):
         self.page.goto("about:blank")
@@ -58,8 +58,8 @@ class Reader:
         return np.array([float(x) + box["x"], float(y) + box["y"]])
 
     def spots(self, embedding):
-        """Every example's place in the window, from A = 0, B = 1 and the atlas's own places."""
-        places = self.atlas.places[embedding] * [1, -1]
+        """Every example's place in the window, from A = 0, B = 1 and the map's own places."""
+        places = self.mapped.places[embedding] * [1, -1]
         a, b = self.pin("a"), self.pin("b")
         return a + (places - places[0]) * np.hypot(*(b - a)) / np.hypot(*(places[1] - places[0]))
 
@@ -78,20 +78,20 @@ class Reader:
 def files(tmp_path_factory):
     folder, made = tmp_path_factory.mktemp("pages"), {}
     facets = {"true_class": TRUTH, "predicted_class": CALLED, "patient": PATIENTS}
-    for noun, specimens, extras in (
-        ("beat", Specimens.of_signals(SIGNALS), {"facets": facets}),
+    for noun, topology, extras in (
+        ("beat", ExampleTopology.of_signals(SIGNALS), {"facets": facets}),
         (
             "digit",
-            Specimens.of_images(IMAGES),
+            ExampleTopology.of_images(IMAGES),
             {"facets": {"digit": [*"80011180"]}, "glyphs": "digit"},
         ),
-        ("signal", Specimens.of_signals(np.ones((3, 5))), {"facets": {}}),
+        ("signal", ExampleTopology.of_signals(np.ones((3, 5))), {"facets": {}}),
     ):
-        atlas = chart(specimens, Layout())
-        names = [f"#{number}" for number in range(len(atlas.images))]
+        mapped = embed(topology, Layout())
+        names = [f"#{number}" for number in range(len(mapped.images))]
         listing = Listing(MARKUP, noun, names, details={}, warning=MARKUP, notes=[MARKUP], **extras)
-        write_page(folder / f"{noun}s é.html", atlas, listing)
-        made[noun] = folder / f"{noun}s é.html", atlas
+        write_page(folder / f"{noun}s é.html", mapped, listing)
+        made[noun] = folder / f"{noun}s é.html", mapped
     return made
 
 
@@ -218,7 +218,7 @@ def test_each_facet_colours_and_filters(beats):
 
 def test_errors_are_stepped_through_beside_their_neighbours(beats):
     page = beats.open()
-    vectors = beats.atlas.images.reshape(COUNT, -1)
+    vectors = beats.mapped.images.reshape(COUNT, -1)
     for place, error in enumerate([4, 11, 20], 1):
         nearest = np.linalg.norm(vectors - vectors[error], axis=1).argsort()[1:7]
         expect(page.locator("#error-place")).to_have_text(f"{place} of 3 errors")
@@ -247,11 +247,11 @@ def test_the_level_sweeps_waveform_barcode_and_betti_curves_together(beats):
         expect(card).to_contain_text(f"{below} at this level")
         expect(card).to_contain_text(f"{below} below{above} above")
         expect(card.locator(".bar:not(.dormant)")).to_have_count(below)
-    bars = beats.atlas.specimens.diagrams[3]
+    bars = beats.mapped.topology.diagrams[3]
     expect(card.locator(".pair")).to_have_count(len(bars) + 1)
     assert (
         card.locator(".delay .cycle").count()
-        == np.diff(beats.atlas.specimens.arrays["loopStarts"])[3]
+        == np.diff(beats.mapped.topology.arrays["loopStarts"])[3]
         > 0
     )
     page.locator("#persistence").fill("0.5")
@@ -279,7 +279,7 @@ def test_cycles_are_drawn_filtered_and_lit(digits):
 
 def test_the_difference_range_fades_other_pixels_and_their_cycles(digits):
     page = digits.open("a=0&b=1")
-    images = digits.atlas.images.reshape(len(IMAGES), -1)
+    images = digits.mapped.images.reshape(len(IMAGES), -1)
     pixels = page.locator("#slot-a .pixel")
     expect(pixels.nth(images[0].argmax())).to_have_attribute("fill", "rgb(178,24,43)")
     expect(pixels.nth(images[0].argmin())).to_have_attribute("fill", "rgb(33,102,172)")
@@ -347,7 +347,7 @@ def test_a_selection_is_kept_in_the_address_and_saved_as_csv(beats):
         table["index"].tolist() == np.flatnonzero((spots[:, 0] < middle) & (TRUTH == "S")).tolist()
     )
     assert len(table)
-    places = beats.atlas.places["mds"][table["index"]]
+    places = beats.mapped.places["mds"][table["index"]]
     np.testing.assert_allclose(table[["mds_x", "mds_y"]], places, rtol=1e-4)
 
 

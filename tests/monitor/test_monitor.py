@@ -20,7 +20,7 @@ from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
-from ecgflow.monitor.features import Observer
+from ecgflow.monitor.features import FeatureExtractor
 from ecgflow.signal.filters import rate_ratio, resample
 
 RECORDS = {name: simulate_record(0, 6, 90, name) for name in ("VT", "VF", "ASYS")}
@@ -103,7 +103,7 @@ def test_episodes_less_than_ten_seconds_apart_are_one(beats_between, count):
 @pytest.mark.parametrize("index", [0, 1, 2, 4])
 def test_the_detector_finds_the_simulated_beats(index):
     record = simulate_record(0, index, 60)
-    seen = Observer(record.fs, 2).observe(record.signals)
+    seen = FeatureExtractor(record.fs, 2).extract(record.signals)
     true = np.array([at / record.fs for at, symbol, _ in record.marks if symbol != "+"])
     apart = np.abs(true[(true > 1) & (true < 59), None] - seen.beat_times)
     assert (apart.min(axis=1) < 0.15).all()

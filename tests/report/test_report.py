@@ -20,7 +20,7 @@ from ecgflow.report.page import write_results
 from ecgflow.report.published import load_paper
 from ecgflow.report.style import new_figure
 from ecgflow.report.summary import SCORE_COLUMNS, Summary
-from ecgflow.report.verdicts import Estimate, Evidence, judge
+from ecgflow.report.verdicts import Estimate, Evidence, assess
 from ecgflow.storage import seal
 from ecgflow.studies.svm.summary import _published
 
@@ -42,10 +42,10 @@ def score_table(study, scores, simulated=False, seed="all", partition="test"):
     return pd.DataFrame([[str(cell) for cell in row] for row in rows], columns=SCORE_COLUMNS)
 
 
-def judged(study, words, scores, settings=PAPER, **options):
+def assessed(study, words, scores, settings=PAPER, **options):
     paper = load_paper(study)
     (claim,) = (claim for claim in paper.claims if words in claim.title)
-    return judge(paper, claim, Evidence(score_table(study, scores, **options), settings, False))
+    return assess(paper, claim, Evidence(score_table(study, scores, **options), settings, False))
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def judged(study, words, scores, settings=PAPER, **options):
     ],
 )
 def test_a_value_is_reproduced_if_our_interval_reaches_it(values, verdict):
-    assert judged("anomaly", "tutorial", {TUTORIAL: values}).verdict == verdict
+    assert assessed("anomaly", "tutorial", {TUTORIAL: values}).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_value_is_reproduced_if_our_interval_reaches_it(values, verdict):
     ],
 )
 def test_a_perfect_score_proves_nothing_unless_it_is_comparable(options, reason, holds):
-    found = judged("anomaly", "tutorial", {TUTORIAL: (1, 1, 1)}, **options)
+    found = assessed("anomaly", "tutorial", {TUTORIAL: (1, 1, 1)}, **options)
     assert (found.verdict, found.holds_as_run) == ("not comparable", holds)
     assert reason in " ".join(found.reasons)
 
@@ -82,11 +82,11 @@ def test_a_gain_needs_its_paired_interval_above_zero_and_the_papers_data(low, ve
     def scores(name):
         return {(name, "clops minus finetune", "main", "average_auc"): (0.02, low, 0.04)}
 
-    found = judged("continual", "classes, CLOPS beats fine", scores("class"), STANDARD)
+    found = assessed("continual", "classes, CLOPS beats fine", scores("class"), STANDARD)
     assert found.verdict == verdict
-    assert found.findings[0].published == pytest.approx(0.796 - 0.770)
-    assert judged("continual", "new leads", scores("domain")).verdict == verdict
-    elsewhere = judged("continual", "new leads", scores("domain"), STANDARD)
+    assert found.checks[0].published == pytest.approx(0.796 - 0.770)
+    assert assessed("continual", "new leads", scores("domain")).verdict == verdict
+    elsewhere = assessed("continual", "new leads", scores("domain"), STANDARD)
     assert elsewhere.verdict == "not comparable"
     assert "Data: ptb-xl here; cpsc there." in elsewhere.reasons
 

@@ -10,8 +10,8 @@ from ecgflow.config.explorer import FEWEST_EXAMPLES, MOST_EXAMPLES, Layout
 from ecgflow.config.schema import Features
 from ecgflow.data.formats.arrays import SUFFIXES, as_labels, read_arrays, read_label_file
 from ecgflow.errors import EcgflowError
-from ecgflow.explorer.examples import Specimens
-from ecgflow.explorer.maps import chart, even_sample
+from ecgflow.explorer.examples import ExampleTopology
+from ecgflow.explorer.maps import embed, even_sample
 from ecgflow.explorer.page import Listing, beat_name, is_explorer_page, write_page
 from ecgflow.topology.pictures import find_ink
 
@@ -52,18 +52,18 @@ def explore(request: Request, distance: str, out: Path) -> str:
         raise EcgflowError(f"{page} exists and is no explorer page; choose another --out.")
 
     if file.suffix.lower() not in SUFFIXES:
-        specimens, listing = _from_recording(request, name, file)
+        topology, listing = _from_recording(request, name, file)
     else:
         values, labels = read_arrays(file)
         if values.ndim == 1 or (values.ndim == 2 and values.shape[1] <= 2):
-            specimens, listing = _from_recording(request, name, values)
+            topology, listing = _from_recording(request, name, values)
         else:
-            specimens, listing = _from_array(request, name, values, labels)
+            topology, listing = _from_array(request, name, values, labels)
     for note in listing.notes:
         log.info(note)
-    atlas = chart(specimens, layout)
+    mapped = embed(topology, layout)
     try:
-        write_page(page, atlas, listing)
+        write_page(page, mapped, listing)
     except OSError as error:
         raise EcgflowError(f"Cannot write {page}: {error.strerror}.") from error
     return f"{file}: {len(listing.names):,} {listing.noun}s; see {page}"
@@ -71,7 +71,7 @@ def explore(request: Request, distance: str, out: Path) -> str:
 
 def _from_recording(
     request: Request, name: str, source: Path | np.ndarray
-) -> tuple[Specimens, Listing]:
+) -> tuple[ExampleTopology, Listing]:
     request.refuse("a recording", "labels", "predicted", "threshold")
     # These load torch, which an array does without.
     from ecgflow.api import annotate
@@ -105,7 +105,7 @@ def _from_recording(
     waveforms = windows.sample_around(lead, times[chosen] * signal.rate, offsets)
     details = beats[["sample", "time_s", "confidence"]].iloc[chosen].astype({"confidence": float})
     shown = f"The lead drawn is {found.recording.lead_names[0]}."
-    return Specimens.of_signals(waveforms, request.lag, edges), Listing(
+    return ExampleTopology.of_signals(waveforms, request.lag, edges), Listing(
         title=f"{len(chosen):,} beats of {name}",
         noun="beat",
         names=[beat_name(name, time) for time in times[chosen]],
@@ -118,7 +118,7 @@ def _from_recording(
 
 def _from_array(
     request: Request, name: str, values: np.ndarray, labels: dict[str, np.ndarray]
-) -> tuple[Specimens, Listing]:
+) -> tuple[ExampleTopology, Listing]:
     count = len(values)
     values = values.reshape(count, *(side for side in values.shape[1:] if side > 1))
     is_coloured = values.ndim == 4 and values.shape[-1] == 3
@@ -149,15 +149,15 @@ def _from_array(
         raise EcgflowError(f"{noun} {chosen[finite.argmin()]} holds NaN or infinity; leave it out.")
     if noun == "signal":
         _check_lag(request.lag, sides[0])
-        specimens = Specimens.of_signals(examples, request.lag)
+        topology = ExampleTopology.of_signals(examples, request.lag)
         notes.append("Each signal is scaled to run from 0 to 1.")
     else:
         ink, rule = find_ink(examples.mean(-1) if is_coloured else examples, request.threshold)
-        specimens = Specimens.of_images(ink)
+        topology = ExampleTopology.of_images(ink)
         notes.append(f"Ink is {rule}; --threshold moves that.")
     facets = {facet: texts[chosen] for facet, texts in facets.items()}
     lettered = (f for f, texts in facets.items() if np.strings.str_len(texts).max() == 1)
-    return specimens, Listing(
+    return topology, Listing(
         title=f"{len(chosen):,} {noun}s of {name}",
         noun=noun,
         names=[f"{noun.title()} {number}" for number in chosen],

@@ -23,7 +23,7 @@ _LENGTH_TO_LAG = 128
 
 
 @dataclass(frozen=True)
-class Specimens:
+class ExampleTopology:
     diagrams: list[np.ndarray]
     about: dict[str, Any]
     arrays: dict[str, np.ndarray]

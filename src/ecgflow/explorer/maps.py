@@ -6,7 +6,7 @@ import numpy as np
 
 from ecgflow.config.explorer import FEWEST_EXAMPLES, Layout
 from ecgflow.errors import EcgflowError
-from ecgflow.explorer.examples import Specimens
+from ecgflow.explorer.examples import ExampleTopology
 from ecgflow.explorer.isomap_mds import isomap, mds
 from ecgflow.explorer.neighbours import Distances, Neighbours, nearest
 from ecgflow.explorer.tsne import neighbours_needed, tsne
@@ -16,8 +16,8 @@ _SHOWN_NEIGHBOURS = 6
 
 
 @dataclass(frozen=True)
-class Atlas:
-    specimens: Specimens
+class ExampleMap:
+    topology: ExampleTopology
     layout: Layout
     images: np.ndarray
     distances: Distances
@@ -37,12 +37,12 @@ def even_sample(labels: np.ndarray, most: int, seed: int) -> np.ndarray:
     return np.sort(shuffled[turns[shuffled].argsort(kind="stable")[:most]])
 
 
-def chart(specimens: Specimens, layout: Layout) -> Atlas:
-    images = persistence_images(specimens.diagrams, layout.cells, layout.deviation, layout.weight)
+def embed(topology: ExampleTopology, layout: Layout) -> ExampleMap:
+    images = persistence_images(topology.diagrams, layout.cells, layout.deviation, layout.weight)
     if layout.distance == "image":
         distances = Distances.euclidean(images.reshape(len(images), -1))
     else:
-        distances = Distances.of_matrix(diagram_distances(specimens.diagrams, layout.distance))
+        distances = Distances.of_matrix(diagram_distances(topology.diagrams, layout.distance))
     needed = max(neighbours_needed(layout.perplexity), layout.isomap_neighbours, _SHOWN_NEIGHBOURS)
     near = nearest(distances, needed)
     landmarks = np.random.default_rng(layout.seed).permutation(len(images))[: layout.landmarks]
@@ -51,4 +51,4 @@ def chart(specimens: Specimens, layout: Layout) -> Atlas:
         "mds": mds(distances, landmarks),
         "tsne": tsne(near, layout.perplexity, layout.seed),
     }
-    return Atlas(specimens, layout, images, distances, near.first(_SHOWN_NEIGHBOURS), places)
+    return ExampleMap(topology, layout, images, distances, near.first(_SHOWN_NEIGHBOURS), places)

@@ -1,4 +1,4 @@
-"""Write an atlas as one page, with its data, styles and scripts inside."""
+"""Write a map as one page, with its data, styles and scripts inside."""
 
 import zlib
 from base64 import b64encode
@@ -11,7 +11,7 @@ import numpy as np
 
 from ecgflow.explorer import EMBEDDINGS, in_order, web_files
 from ecgflow.explorer.examples import TOP_LEVEL
-from ecgflow.explorer.maps import Atlas
+from ecgflow.explorer.maps import ExampleMap
 from ecgflow.report.templates import render
 from ecgflow.storage import replacing
 from ecgflow.topology.diagrams import cell_masses
@@ -56,7 +56,7 @@ def is_explorer_page(file: Path) -> bool:
         return _GENERATOR.encode() in page.read(1000)
 
 
-def write_page(file: Path, atlas: Atlas, listing: Listing) -> None:
+def write_page(file: Path, mapped: ExampleMap, listing: Listing) -> None:
     facets = {name: np.asarray(values, str) for name, values in listing.facets.items()}
     choices = {name: in_order(values.tolist()) for name, values in facets.items()}
     if {"true_class", "predicted_class"} <= facets.keys():
@@ -66,17 +66,17 @@ def write_page(file: Path, atlas: Atlas, listing: Listing) -> None:
         # One list, so that a class has one colour.
         classes = in_order(choices["true_class"] + choices["predicted_class"])
         choices |= {"true_class": classes, "predicted_class": classes}
-    layout, images = atlas.layout, atlas.images
+    layout, images = mapped.layout, mapped.images
     pixel_unit = (images.max() or 1.0) / _GREATEST_PIXEL
-    arrays = atlas.specimens.arrays | {
+    arrays = mapped.topology.arrays | {
         "pixels": np.rint(images / pixel_unit).astype(np.uint16),
         "cellMasses": cell_masses(np.linspace(0, 1, TOP_LEVEL + 1), layout.cells, layout.deviation),
-        "neighbours": atlas.neighbours.indices.astype(np.uint16),
-        "neighbourDistances": atlas.neighbours.distances.astype(np.float32),
-        **{name: places.astype(np.float32) for name, places in atlas.places.items()},
+        "neighbours": mapped.neighbours.indices.astype(np.uint16),
+        "neighbourDistances": mapped.neighbours.distances.astype(np.float32),
+        **{name: places.astype(np.float32) for name, places in mapped.places.items()},
     }
     columns = {"name": listing.names, **facets, **listing.details}
-    data = atlas.specimens.about | {
+    data = mapped.topology.about | {
         "format": FORMAT,
         "noun": listing.noun,
         "count": len(images),

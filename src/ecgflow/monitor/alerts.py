@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ecgflow.config.anomaly import Rules
-from ecgflow.monitor.features import Observed
+from ecgflow.monitor.features import Features
 from ecgflow.monitor.inference import BEAT_DELAY
 
 ABNORMAL, LOST = "abnormal_beat", "signal_lost"
@@ -45,24 +45,24 @@ class AlertRules:
         self._beats, self._swinging = 0, False
         self._silent_since = math.inf
 
-    def apply(self, seen: Observed, beats: np.ndarray, rhythms: np.ndarray) -> list[Alert]:
+    def apply(self, features: Features, beats: np.ndarray, rhythms: np.ndarray) -> list[Alert]:
         """Take the probabilities of each possible beat's and each second's classes."""
-        times = [*(seen.beat_times + BEAT_DELAY).tolist(), *seen.second_times.tolist()]
+        times = [*(features.beat_times + BEAT_DELAY).tolist(), *features.second_times.tolist()]
         for event in sorted(range(len(times)), key=times.__getitem__):
             if (second := event - len(beats)) < 0:
-                self._beat(times[event], seen.weak[event], beats[event].tolist())
-            elif seen.lost[second]:
+                self._beat(times[event], features.weak[event], beats[event].tolist())
+            elif features.lost[second]:
                 self._lose(times[event])
             else:
-                self._second(times[event], seen.swinging[second], rhythms[second].tolist())
+                self._second(times[event], features.swinging[second], rhythms[second].tolist())
         alerts, self._alerts = self._alerts, []
         return alerts
 
     def open_episodes(self, now: float) -> list[Alert]:
         return [alert for kind, alert in self._latest.items() if self._is_open(kind, now)]
 
-    def _beat(self, now: float, weak: bool, shares: Sequence[float]) -> None:
-        time, (none, _, abnormal, ventricular) = now - BEAT_DELAY, shares
+    def _beat(self, now: float, weak: bool, probabilities: Sequence[float]) -> None:
+        time, (none, _, abnormal, ventricular) = now - BEAT_DELAY, probabilities
         # A tall deflection may be noise that hides a beat, so it too ends a silence.
         if none < (0.5 if weak else self._rules.sure_no_beat):
             self._check_pause(now, time)
@@ -92,10 +92,10 @@ class AlertRules:
         self._rhythms.clear()
         self._run.clear()
 
-    def _second(self, now: float, swinging: bool, shares: Sequence[float]) -> None:
+    def _second(self, now: float, swinging: bool, probabilities: Sequence[float]) -> None:
         self._swinging = swinging
         self._silent_since = min(self._silent_since, now) if self._beats else math.inf
-        self._rhythms.append(shares)
+        self._rhythms.append(probabilities)
         _, tachycardia, fibrillation = (
             sum(values) / _SECONDS_AVERAGED for values in zip(*self._rhythms, strict=True)
         )

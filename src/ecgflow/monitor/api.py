@@ -11,7 +11,7 @@ from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import MODEL
 from ecgflow.monitor.alerts import Alert
 from ecgflow.monitor.networks import MonitorModel
-from ecgflow.monitor.stream import Watcher
+from ecgflow.monitor.stream import AlertStream
 
 PACKAGED_MONITOR = Path(__file__).with_name("model")
 
@@ -33,8 +33,8 @@ class Monitor:
         self.fs = float(fs)
         self._model = MonitorModel.load(folder / MODEL if (folder / MODEL).is_dir() else folder)
         # Loads or compiles the kernels now, so that the first samples do not wait for it.
-        Watcher(self._model, self.fs, 1).feed(np.zeros((2 * round(fs), 1)))
-        self._watcher: Watcher | None = None
+        AlertStream(self._model, self.fs, 1).feed(np.zeros((2 * round(fs), 1)))
+        self._stream: AlertStream | None = None
         self._leads = self._samples = 0
 
     def feed(self, samples: ArrayLike) -> list[Alert]:
@@ -53,16 +53,16 @@ class Monitor:
                 f"Expected numbers as samples by {' or '.join(map(str, allowed))} leads, "
                 f"not {values.dtype} of shape {values.shape}."
             )
-        if self._watcher is None:
+        if self._stream is None:
             self._leads = values.shape[1]
-            self._watcher = Watcher(self._model, self.fs, self._leads)
+            self._stream = AlertStream(self._model, self.fs, self._leads)
         self._samples += len(values)
-        return self._watcher.feed(values)
+        return self._stream.feed(values)
 
     @property
     def active(self) -> list[Alert]:
         """The alerts whose episodes have not ended."""
-        return self._watcher.rules.open_episodes(self._samples / self.fs) if self._watcher else []
+        return self._stream.rules.open_episodes(self._samples / self.fs) if self._stream else []
 
     @property
     def simulated(self) -> bool:

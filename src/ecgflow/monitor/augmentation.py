@@ -10,32 +10,32 @@ from ecgflow.data.annotations import Annotations, read_labels
 from ecgflow.data.recording import Recording
 from ecgflow.data.simulate import fibrillation
 from ecgflow.monitor.episodes import Reference
-from ecgflow.monitor.features import Observed, Observer
+from ecgflow.monitor.features import FeatureExtractor, Features
 
 _SECONDS_BETWEEN_EDITS = 60
 # Long records are cut here: more of one patient teaches little.
 _LONGEST_SECONDS = 3600
 
 
-def playings(
+def augment(
     recording: Recording, speeds: list[float], rng: np.random.Generator
-) -> Iterator[tuple[Observed, Reference]]:
+) -> Iterator[tuple[Features, Reference]]:
     """The record as it is, one lead of it, and an edited copy at each speed."""
     fs, labels = recording.fs, read_labels(recording)
     samples = recording.read(0, round(_LONGEST_SECONDS * fs))
     leads = samples.shape[1]
 
-    def observe(values: np.ndarray, rate: float) -> Observed:
-        seen = Observer(rate, values.shape[1]).observe(values)
-        return replace(seen, beat_leads=seen.beat_leads.astype(np.float32))
+    def extract(values: np.ndarray, rate: float) -> Features:
+        features = FeatureExtractor(rate, values.shape[1]).extract(values)
+        return replace(features, beat_leads=features.beat_leads.astype(np.float32))
 
     reference = Reference.of(labels, recording.length, fs)
-    yield observe(samples, fs), reference
-    yield observe(samples[:, [rng.integers(leads)]], fs), reference
+    yield extract(samples, fs), reference
+    yield extract(samples[:, [rng.integers(leads)]], fs), reference
     for speed in speeds:
         edited = samples[:, : rng.integers(leads) + 1].copy()
         left = _edit(edited, labels, fs, rng)
-        yield observe(edited, fs * speed), Reference.of(left, recording.length, fs * speed)
+        yield extract(edited, fs * speed), Reference.of(left, recording.length, fs * speed)
 
 
 def _edit(

@@ -13,7 +13,7 @@ from ecgflow.signal.conditioning import RATE
 
 
 @dataclass(frozen=True)
-class Observed:
+class Features:
     """The possible beats and the whole seconds that some samples brought to light."""
 
     beat_times: np.ndarray
@@ -33,17 +33,17 @@ class Observed:
         return np.asarray(((swing > np.log(2.5)) | (present == 0)).all(axis=1))
 
 
-class Observer:
+class FeatureExtractor:
     def __init__(self, fs: float, leads: int) -> None:
         self._signal = LiveSignal(fs, leads)
         self._detector, self._beats = LiveDetector(leads), LiveBeats(leads)
 
-    def observe(self, samples: np.ndarray) -> Observed:
+    def extract(self, samples: np.ndarray) -> Features:
         stretch = self._signal.extend(np.array(samples, np.float64, order="C"))
         found, levels = self._detector.find(stretch)
         ends, windows = describe_windows(stretch, levels)
         gone = stretch.rows[MISSING].min(axis=0)
-        return Observed(
+        return Features(
             (stretch.first + found[:, COLUMN]) / RATE,
             found[:, WEAK] > 0,
             *self._beats.describe(*stretch, found, levels),

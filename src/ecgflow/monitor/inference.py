@@ -8,7 +8,7 @@ from numba import njit
 
 from ecgflow.monitor.beat_features import BEAT_MEASURES, LEAD_MEASURES
 from ecgflow.monitor.detection import LOOKAHEAD
-from ecgflow.monitor.features import Observed
+from ecgflow.monitor.features import Features
 from ecgflow.monitor.networks import BEAT_CLASSES, LeadNetwork
 from ecgflow.monitor.rhythm_features import SECONDS, WINDOW_VALUES
 from ecgflow.signal.conditioning import RATE
@@ -19,7 +19,7 @@ _SHARED = len(BEAT_CLASSES) + BEAT_MEASURES
 RHYTHM_LEAD_VALUES, RHYTHM_COMMON_VALUES = WINDOW_VALUES + LEAD_MEASURES, _SHARED + 2
 
 
-class Frozen:
+class Predictor:
     """A copy of a network in double precision, so that the size of a batch moves no verdict."""
 
     def __init__(self, network: LeadNetwork) -> None:
@@ -40,14 +40,23 @@ class RhythmInputs:
     def __init__(self, leads: int) -> None:
         self._recent = np.empty((0, 1 + _SHARED + leads * LEAD_MEASURES))
 
-    def __call__(self, seen: Observed, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        measures = seen.beat_leads[:, :, :LEAD_MEASURES]
+    def __call__(
+        self, features: Features, probabilities: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        measures = features.beat_leads[:, :, :LEAD_MEASURES]
         measures = measures.reshape(-1, self._recent.shape[1] - 1 - _SHARED)
-        new = np.hstack([seen.beat_times[:, None] + BEAT_DELAY, shares, seen.beat_common, measures])
-        beats = np.vstack([self._recent, new[~seen.weak]])
+        new = np.hstack(
+            [
+                features.beat_times[:, None] + BEAT_DELAY,
+                probabilities,
+                features.beat_common,
+                measures,
+            ]
+        )
+        beats = np.vstack([self._recent, new[~features.weak]])
         # Beats are at least a fifth of a second apart.
         self._recent = beats[-6 * (SECONDS + 1) :]
-        return _with_beats(seen.second_times, seen.second_leads, beats)
+        return _with_beats(features.second_times, features.second_leads, beats)
 
 
 @njit(cache=True)

@@ -14,11 +14,11 @@ from ecgflow.learning.sampling import draw_rows
 from ecgflow.monitor.alerts import FIBRILLATION, TACHYCARDIA
 from ecgflow.monitor.beat_features import BEAT_MEASURES, LEAD_VALUES
 from ecgflow.monitor.episodes import Reference
-from ecgflow.monitor.features import Observed
+from ecgflow.monitor.features import Features
 from ecgflow.monitor.inference import (
     RHYTHM_COMMON_VALUES,
     RHYTHM_LEAD_VALUES,
-    Frozen,
+    Predictor,
     RhythmInputs,
 )
 from ecgflow.monitor.networks import BEAT_CLASSES, RHYTHM_CLASSES, LeadNetwork, MonitorModel
@@ -50,8 +50,8 @@ def new_model(experiment: MonitorExperiment, simulated: bool) -> MonitorModel:
     )
 
 
-def beat_examples(patient: str, seen: Observed, reference: Reference) -> Examples:
-    times, known = seen.beat_times, np.r_[-np.inf, reference.beat_times, np.inf]
+def beat_examples(patient: str, features: Features, reference: Reference) -> Examples:
+    times, known = features.beat_times, np.r_[-np.inf, reference.beat_times, np.inf]
     after = np.searchsorted(known, times)
     nearest = after - (times - known[after - 1] < known[after] - times)
     classes = np.array([0, *(_BEAT_TARGET[name] for name in reference.beat_classes), 0])
@@ -62,13 +62,15 @@ def beat_examples(patient: str, seen: Observed, reference: Reference) -> Example
     groups = [targets == 0, targets == 1, targets == 2, (targets == 3) & ~in_run]
     rows = _draw(groups, [200, 600, 200, 200])
     rows = np.r_[rows, _draw([(targets == 3) & in_run], [100]).repeat(4)]
-    return _examples(patient, seen.beat_leads, seen.beat_common, targets, rows)
+    return _examples(patient, features.beat_leads, features.beat_common, targets, rows)
 
 
-def rhythm_examples(patient: str, seen: Observed, reference: Reference, beats: Frozen) -> Examples:
-    shares = beats(seen.beat_leads, seen.beat_common)
-    leads, common = RhythmInputs(seen.second_leads.shape[1])(seen, shares)
-    window = seen.second_times - SECONDS, seen.second_times
+def rhythm_examples(
+    patient: str, features: Features, reference: Reference, beats: Predictor
+) -> Examples:
+    probabilities = beats(features.beat_leads, features.beat_common)
+    leads, common = RhythmInputs(features.second_leads.shape[1])(features, probabilities)
+    window = features.second_times - SECONDS, features.second_times
     has_beats = len(reference.beat_times)
     fast = _covered(reference.runs() if has_beats else reference.labelled(TACHYCARDIA), *window)
     chaotic = _covered(reference.labelled(FIBRILLATION), *window)

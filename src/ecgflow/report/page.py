@@ -81,20 +81,20 @@ def _verdict_table(sections: list[Section]) -> pd.DataFrame:
     rows = [
         {
             "study": one.study,
-            "claim": judged.claim,
-            "verdict": judged.verdict,
-            "why_not_comparable": " ".join(judged.reasons),
-            "remarks": " ".join(judged.remarks),
-            "check": finding.check.title,
-            "must": finding.check.must,
-            "bound": finding.bound,
-            "passes": finding.passes if judged.holds_as_run is not None else None,
-            "published": finding.published,
-            **(finding.ours._asdict() if finding.ours else {}),
+            "claim": assessed.claim,
+            "verdict": assessed.verdict,
+            "why_not_comparable": " ".join(assessed.reasons),
+            "remarks": " ".join(assessed.remarks),
+            "check": result.check.title,
+            "must": result.check.must,
+            "bound": result.bound,
+            "passes": result.passes if assessed.holds_as_run is not None else None,
+            "published": result.published,
+            **(result.ours._asdict() if result.ours else {}),
         }
         for one in sections
-        for judged in one.judgements
-        for finding in judged.findings
+        for assessed in one.assessments
+        for result in assessed.checks
     ]
     columns = dict.fromkeys([*rows[0], "value", "ci_low", "ci_high", "simulated"])
     return pd.DataFrame(rows, columns=list(columns))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ecgflow.report import summary
 from ecgflow.report.published import Paper, Table, load_paper
-from ecgflow.report.verdicts import Estimate, Evidence, Judgement, judge
+from ecgflow.report.verdicts import Assessment, Estimate, Evidence, assess
 from ecgflow.storage import read_versioned
 
 
@@ -75,7 +75,7 @@ class Comparison:
 class Section:
     study: str
     paper: Paper
-    judgements: list[Judgement]
+    assessments: list[Assessment]
     results: Results | None = None
     comparisons: list[Comparison] = field(default_factory=list)
 
@@ -83,12 +83,12 @@ class Section:
 def section(study: str, results: Results | None, config: Mapping[str, Any]) -> Section:
     paper = load_paper(study)
     if results is None:
-        return Section(study, paper, [judge(paper, claim, None) for claim in paper.claims])
+        return Section(study, paper, [assess(paper, claim, None) for claim in paper.claims])
     records = {name: source["records"] for name, source in results.about["data"].items()}
     evidence = Evidence(results.scores, {**config, "records": records}, results.about["simulated"])
-    judgements = [judge(paper, claim, evidence) for claim in paper.claims]
+    assessments = [assess(paper, claim, evidence) for claim in paper.claims]
     comparisons = [_compare(paper, table, evidence) for table in paper.tables]
-    return Section(study, paper, judgements, results, comparisons)
+    return Section(study, paper, assessments, results, comparisons)
 
 
 def _compare(paper: Paper, table: Table, evidence: Evidence) -> Comparison:

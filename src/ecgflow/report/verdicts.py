@@ -1,4 +1,4 @@
-"""Each published claim, judged by the mean test scores and by the settings that made them."""
+"""Each published claim, assessed by the mean test scores and by the settings that made them."""
 
 import math
 from collections.abc import Mapping
@@ -53,7 +53,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     check: Check
     published: float | None
     ours: Estimate | None
@@ -89,35 +89,35 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Assessment:
     claim: str
     verdict: str
     reasons: list[str]
     """Why it is not comparable."""
     remarks: list[str]
-    findings: list[Finding]
+    checks: list[CheckResult]
     holds_as_run: bool | None
     """Whether all checks pass, comparable or not; None without real scores."""
 
 
-def judge(paper: Paper, claim: Claim, evidence: Evidence | None) -> Judgement:
+def assess(paper: Paper, claim: Claim, evidence: Evidence | None) -> Assessment:
     """`evidence` is None if the study has no results."""
-    findings = [_finding(paper, claim, check, evidence) for check in claim.checks]
+    checks = [_run_check(paper, claim, check, evidence) for check in claim.checks]
     reasons, remarks, holds = ["The study is not among these results."], [], None
     if evidence:
-        scores = [finding.ours for finding in findings if finding.ours]
+        scores = [result.ours for result in checks if result.ours]
         reasons = evidence.obstacles(paper, claim.needs, scores)
-        missing = [finding.check.title for finding in findings if not finding.is_measured]
+        missing = [result.check.title for result in checks if not result.is_measured]
         if missing and _SIMULATED not in reasons:
             reasons = [f"scores.csv has no score with an interval for “{missing[0]}”."]
         elif _SIMULATED not in reasons:
-            holds = all(finding.passes for finding in findings)
+            holds = all(result.passes for result in checks)
             remarks = paper.differences(claim.remarks, evidence.facts)
     verdict = NOT_COMPARABLE if reasons else REPRODUCED if holds else NOT_REPRODUCED
-    return Judgement(claim.title, verdict, reasons, remarks, findings, holds)
+    return Assessment(claim.title, verdict, reasons, remarks, checks, holds)
 
 
-def _finding(paper: Paper, claim: Claim, check: Check, evidence: Evidence | None) -> Finding:
+def _run_check(paper: Paper, claim: Claim, check: Check, evidence: Evidence | None) -> CheckResult:
     def ours_at(part: Where) -> Estimate | None:
         return evidence.score(claim.address(check.score, part)) if evidence else None
 
@@ -129,4 +129,4 @@ def _finding(paper: Paper, claim: Claim, check: Check, evidence: Evidence | None
         )
         published = None if published is None or theirs is None else published - theirs
         ours = ours.minus(other) if ours and other else None
-    return Finding(check, published, ours_at(check.paired) if check.paired else ours)
+    return CheckResult(check, published, ours_at(check.paired) if check.paired else ours)

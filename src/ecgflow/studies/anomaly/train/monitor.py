@@ -13,11 +13,11 @@ from ecgflow.data.readers import open_file
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
 from ecgflow.learning.splits import fold_split
-from ecgflow.monitor.augmentation import playings
+from ecgflow.monitor.augmentation import augment
 from ecgflow.monitor.episodes import Reference, alert_metrics, compare
-from ecgflow.monitor.inference import Frozen
+from ecgflow.monitor.inference import Predictor
 from ecgflow.monitor.networks import LeadNetwork, MonitorModel
-from ecgflow.monitor.stream import Watcher
+from ecgflow.monitor.stream import AlertStream
 from ecgflow.monitor.training import (
     beat_examples,
     fit_network,
@@ -35,19 +35,19 @@ def train(run: Run, recorder: Recorder) -> None:
     in_turn = [entry for entry in trained if entry.id in run.settings["left_out_in_turn"]]
     people = {entry.patient for entry in in_turn}
     folds = [fold_split(people, experiment.folds, fold).test for fold in range(experiment.folds)]
-    played = [
-        (entry.patient, *playing)
+    augmented = [
+        (entry.patient, *version)
         for entry in trained
-        for playing in playings(open_file(entry.raw), experiment.speeds, rng)
+        for version in augment(open_file(entry.raw), experiment.speeds, rng)
     ]
 
     torch.manual_seed(run.seed)
     model = new_model(experiment, recorder.simulated)
-    examples = [beat_examples(*playing) for playing in played if playing[0] not in people]
+    examples = [beat_examples(*version) for version in augmented if version[0] not in people]
     fit_network("beats", model.beats, examples, experiment.beat_training, trainer)
-    beats = Frozen(model.beats)
-    examples = [rhythm_examples(*playing, beats) for playing in played]
-    del played
+    beats = Predictor(model.beats)
+    examples = [rhythm_examples(*version, beats) for version in augmented]
+    del augmented
 
     tables = []
     # The last network, which leaves nobody out, is the one that is saved.
@@ -57,9 +57,9 @@ def train(run: Run, recorder: Recorder) -> None:
         kept = [part for part in examples if part.patient not in left_out]
         stage = f"rhythm-fold{fold}" if left_out else "rhythm"
         fit_network(stage, model.rhythm, kept, experiment.rhythm_training, trainer)
-        tables += _watch(model, (e for e in in_turn if e.patient in left_out), run.experiment)
+        tables += _evaluate(model, (e for e in in_turn if e.patient in left_out), run.experiment)
     for name, records in run.tests.items():
-        tables += _watch(model, (entry for entry in run.entries if entry.id in records), name)
+        tables += _evaluate(model, (entry for entry in run.entries if entry.id in records), name)
     model.cpu().save(recorder.folder / MODEL)
 
     predictions = pd.concat(tables, ignore_index=True)
@@ -74,7 +74,7 @@ def train(run: Run, recorder: Recorder) -> None:
     recorder.save_result(predictions, metrics, patients=patients)
 
 
-def _watch(model: MonitorModel, entries: Iterable[CacheEntry], name: str) -> list[pd.DataFrame]:
+def _evaluate(model: MonitorModel, entries: Iterable[CacheEntry], name: str) -> list[pd.DataFrame]:
     tables = []
     for entry in entries:
         recording = open_file(entry.raw)
@@ -84,11 +84,11 @@ def _watch(model: MonitorModel, entries: Iterable[CacheEntry], name: str) -> lis
         reference = Reference.of(read_labels(recording), recording.length, fs)
         size = round(_SECONDS_A_READ * fs)
         for variant, (count, rules) in variants.items():
-            watcher = Watcher(model, fs, count, rules)
+            stream = AlertStream(model, fs, count, rules)
             alerts = [
                 alert
                 for start in range(0, recording.length, size)
-                for alert in watcher.feed(recording.read(start, start + size)[:, :count])
+                for alert in stream.feed(recording.read(start, start + size)[:, :count])
             ]
             who = {"patient": entry.patient, "record": entry.id, "partition": "test"}
             tables.append(

@@ -5,8 +5,8 @@ import pandas as pd
 
 from ecgflow.cache.load import BeatSet, RecordCache
 from ecgflow.config.explorer import Heartbeats
-from ecgflow.explorer.examples import Specimens
-from ecgflow.explorer.maps import chart, even_sample
+from ecgflow.explorer.examples import ExampleTopology
+from ecgflow.explorer.maps import embed, even_sample
 from ecgflow.explorer.page import Listing, beat_name
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import PREDICTIONS, Run
@@ -29,7 +29,7 @@ def explore(run: Run, recorder: Recorder) -> None:
     rows = tested.iloc[even_sample(tested["label"].to_numpy(str), settings.examples, run.seed)]
     windows = beats.arrays(rows, ["window"])["window"][:, 0]
     edges = np.vstack([_edges(cache) for cache in beats.caches.values()])[rows["row"]]
-    atlas = chart(Specimens.of_signals(windows, edges=edges), settings.layout)
+    mapped = embed(ExampleTopology.of_signals(windows, edges=edges), settings.layout)
 
     rates = {name: cache.meta["fs"] for name, cache in beats.caches.items()}
     seconds = rows["sample"] / rows["record"].map(rates)
@@ -55,7 +55,7 @@ def explore(run: Run, recorder: Recorder) -> None:
         ],
     )
     examples = rows[["patient", "record", "sample", "label"]]
-    record(recorder, atlas, listing, examples, "class_accuracy")
+    record(recorder, mapped, listing, examples, "class_accuracy")
 
 
 def _edges(cache: RecordCache) -> np.ndarray:

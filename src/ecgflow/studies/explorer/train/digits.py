@@ -6,8 +6,8 @@ import pandas as pd
 from ecgflow.cache.load import RecordCache
 from ecgflow.config.explorer import Digits
 from ecgflow.errors import EcgflowError
-from ecgflow.explorer.examples import Specimens
-from ecgflow.explorer.maps import chart, even_sample
+from ecgflow.explorer.examples import ExampleTopology
+from ecgflow.explorer.maps import embed, even_sample
 from ecgflow.explorer.page import Listing
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
@@ -24,7 +24,7 @@ def explore(run: Run, recorder: Recorder) -> None:
     if not (cache.folder / "images.npy").exists() or not set(labels) <= _GROUP_OF.keys():
         raise EcgflowError(f"{settings.source} holds no images of the digits 0 to 9.")
     chosen = even_sample(labels, settings.examples, run.seed)
-    atlas = chart(Specimens.of_images(cache["images"][chosen]), settings.layout)
+    mapped = embed(ExampleTopology.of_images(cache["images"][chosen]), settings.layout)
     groups = np.array([_GROUP_OF[digit] for digit in labels[chosen]])
     listing = Listing(
         title=f"The loops of {len(chosen):,} handwritten digits",
@@ -39,4 +39,4 @@ def explore(run: Run, recorder: Recorder) -> None:
     examples = pd.DataFrame(
         {"patient": chosen.astype(str), "digit": labels[chosen], "label": groups}
     )
-    record(recorder, atlas, listing, examples, "loop_group_accuracy")
+    record(recorder, mapped, listing, examples, "loop_group_accuracy")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ecgflow.explorer.maps import Atlas
+from ecgflow.explorer.maps import ExampleMap
 from ecgflow.explorer.neighbours import Distances, neighbour_votes
 from ecgflow.explorer.page import Listing, write_page
 from ecgflow.learning.recorder import Recorder
@@ -19,7 +19,7 @@ UNEMBEDDED = "unembedded"
 
 
 def record(
-    recorder: Recorder, atlas: Atlas, listing: Listing, examples: pd.DataFrame, metric: str
+    recorder: Recorder, mapped: ExampleMap, listing: Listing, examples: pd.DataFrame, metric: str
 ) -> None:
     """`examples` has each one's `patient`, and the `label` that its neighbours are to recover."""
     if recorder.redistributable:
@@ -30,12 +30,12 @@ def record(
             notes=[*listing.notes, *credits],
             warning=SIMULATED if recorder.simulated else listing.warning,
         )
-        write_page(recorder.folder / PAGE, atlas, listing)
+        write_page(recorder.folder / PAGE, mapped, listing)
 
     labels, patients = (examples[column].to_numpy(str) for column in ("label", "patient"))
     tables, metrics = [], {}
-    for method, places in (atlas.places | {UNEMBEDDED: None}).items():
-        distances = atlas.distances if places is None else Distances.euclidean(places)
+    for method, places in (mapped.places | {UNEMBEDDED: None}).items():
+        distances = mapped.distances if places is None else Distances.euclidean(places)
         votes = neighbour_votes(distances, labels, patients, recorder.run.settings["voters"])
         x, y = (np.nan, np.nan) if places is None else places.T
         tables.append(examples.assign(method=method, predicted=votes, x=x, y=y))
