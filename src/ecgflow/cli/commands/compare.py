@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
 from ecgflow.errors import EcgflowError
 
@@ -15,19 +15,19 @@ _RUNS = "A method, for all of its runs; a run's folder; or an MLflow run's id or
 
 
 def command(
-    a: Annotated[str, typer.Argument(help=_RUNS)],
-    b: Annotated[str, typer.Argument(help="What to subtract from A, named likewise.")],
+    a: Annotated[str, Argument(help=_RUNS)],
+    b: Annotated[str, Argument(help="What to subtract from A, named likewise.")],
     experiment: Annotated[
-        str | None, typer.Option(help="The experiment, scenario or further test set.")
+        str | None, Option(help="The experiment, scenario or further test set.")
     ] = None,
     partition: Annotated[
-        Literal["test", "validation"], typer.Option(help="Choose a design on validation.")
+        Literal["test", "validation"], Option(help="Choose a design on validation.")
     ] = "test",
-    metric: Annotated[str | None, typer.Option(help="The metric to show by patient.")] = None,
+    metric: Annotated[str | None, Option(help="The metric to show by patient.")] = None,
     resamples: Annotated[
-        int, typer.Option(min=100, max=100_000, help="Resamples of the patients.")
+        int, Option(min=100, max=100_000, help="Resamples of the patients.")
     ] = 2000,
-    out: Annotated[Path | None, typer.Option(help="A new CSV file for every figure.")] = None,
+    out: Annotated[Path | None, Option(help="A new CSV file for every figure.")] = None,
 ) -> None:
     """Give A minus B on the same examples, with 95% intervals, and for each patient."""
     from ecgflow.config.schema import unknown

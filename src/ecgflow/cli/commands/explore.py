@@ -1,9 +1,9 @@
-"""`ecgflow explore`."""
-
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
+
+import ecgflow
 
 
 def command(
@@ -32,8 +32,10 @@ def command(
     lag: Annotated[int | None, Option(min=1, help="Signals: the delay, in samples.")] = None,
 ) -> None:
     """Write a page that maps beats, signals or images by their topology."""
-    from ecgflow.cli.explore import Request, explore
+    from ecgflow.explorer.own_file import Request, explore
 
     label_files = {"labels": labels, "predicted": predicted}
     request = Request(file, most, seed, fs, lead, beats, model, label_files, threshold, lag)
-    print(explore(request, distance, out))
+    options = {"fs": fs, "lead": lead, "beats": beats, "model": model}
+    # `annotate` loads torch when first named, which an array of examples does without.
+    print(explore(request, distance, out, lambda source: ecgflow.annotate(source, **options)))

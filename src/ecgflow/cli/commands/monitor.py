@@ -1,20 +1,33 @@
-"""`ecgflow monitor`."""
-
+import json
+import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 
 def command(
     file: Annotated[
-        Path, typer.Argument(help="WFDB, EDF or text; - is text on standard input.", readable=False)
+        Path, Argument(help="WFDB, EDF or text; - is text on standard input.", readable=False)
     ] = Path("-"),
-    fs: Annotated[float | None, typer.Option(help="Samples a second, if it lacks that.")] = None,
-    lead: Annotated[str | None, typer.Option(help="Read this lead alone.")] = None,
-    model: Annotated[Path | None, typer.Option(help="The folder of a monitor's run.")] = None,
+    fs: Annotated[float | None, Option(help="Samples a second, if it lacks that.")] = None,
+    lead: Annotated[str | None, Option(help="Read this lead alone.")] = None,
+    model: Annotated[Path | None, Option(help="The folder of a monitor's run.")] = None,
 ) -> None:
     """Print a JSON line for each alert, as the samples arrive."""
-    from ecgflow.cli.monitor import watch
+    import torch
 
-    watch(file, fs, lead, model)
+    from ecgflow.monitor.api import Monitor
+    from ecgflow.monitor.source import open_source
+
+    torch.set_num_threads(1)
+    with open_source(file, fs, lead) as stream:
+        monitor = Monitor(stream.fs, model)
+        warning = ["The model was trained on simulated data."] * monitor.simulated
+        for note in stream.notes + warning:
+            print(note, file=sys.stderr)
+        for chunk in stream.chunks:
+            for alert in monitor.feed(chunk):
+                fields = {k: v for k, v in asdict(alert).items() if k != "until_s"}
+                print(json.dumps(fields), flush=True)

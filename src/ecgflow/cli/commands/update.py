@@ -1,18 +1,18 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 
 def command(
-    learner: Annotated[Path, typer.Argument(help="A saved learner's folder, or its run's.")],
-    table: Annotated[Path, typer.Argument(help="A CSV with the columns file, label and patient.")],
-    out: Annotated[Path, typer.Option(help="A new folder for the updated learner.")],
-    name: Annotated[str | None, typer.Option(help="The task's name; by default --out's.")] = None,
-    fs: Annotated[float | None, typer.Option(help="Samples a second, if a file lacks it.")] = None,
-    lead: Annotated[str | None, typer.Option(help="Read this lead.")] = None,
+    learner: Annotated[Path, Argument(help="A saved learner's folder, or its run's.")],
+    table: Annotated[Path, Argument(help="A CSV with the columns file, label and patient.")],
+    out: Annotated[Path, Option(help="A new folder for the updated learner.")],
+    name: Annotated[str | None, Option(help="The task's name; by default --out's.")] = None,
+    fs: Annotated[float | None, Option(help="Samples a second, if a file lacks it.")] = None,
+    lead: Annotated[str | None, Option(help="Read this lead.")] = None,
     redistributable: Annotated[
-        bool, typer.Option("--redistributable", help="Let DVC push frames of these recordings.")
+        bool, Option("--redistributable", help="Let DVC push frames of these recordings.")
     ] = False,
 ) -> None:
     """Teach a saved continual learner a new task, and show what it forgot."""

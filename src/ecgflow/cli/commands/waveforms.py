@@ -1,26 +1,22 @@
-"""`ecgflow waveforms`."""
-
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 
 def command(
-    table: Annotated[Path, typer.Argument(help="CSV or xlsx, one wave a row.", readable=False)],
-    label: Annotated[str, typer.Option(help="The column of classes.")],
+    table: Annotated[Path, Argument(help="CSV or xlsx, one wave a row.", readable=False)],
+    label: Annotated[str, Option(help="The column of classes.")],
     group: Annotated[
-        str | None, typer.Option(help="The column of people, if any has several waves.")
+        str | None, Option(help="The column of people, if any has several waves.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path(),
-    positive: Annotated[
-        str | None, typer.Option(help="Set this class alone against the rest.")
-    ] = None,
+    out: Annotated[Path, Option(help="The folder for the results.")] = Path(),
+    positive: Annotated[str | None, Option(help="Set this class alone against the rest.")] = None,
     ignore: Annotated[
-        list[str] | None, typer.Option(help="A column to leave out; may be repeated.")
+        list[str] | None, Option(help="A column to leave out; may be repeated.")
     ] = None,
     max_waves: Annotated[
-        int, typer.Option(min=20, max=5000, help="A longer table is sampled down to this.")
+        int, Option(min=20, max=5000, help="A longer table is sampled down to this.")
     ] = 700,
 ) -> None:
     """Find where classes of waves differ, and how surely an SVM tells them apart; write a page."""

@@ -1,21 +1,23 @@
-"""`ecgflow annotate` over a batch of files."""
-
 import sys
 from pathlib import Path
+from typing import Annotated
 
-from ecgflow.api import annotate, choose_model
+from typer import Argument, Exit, Option
+
 from ecgflow.errors import EcgflowError
 
 
-def annotate_files(
-    files: list[Path],
-    out: Path,
-    model: str | None,
-    fs: float | None,
-    lead: str | None,
-    beats: str | None,
-) -> bool:
-    """Return whether every file was an ECG that could be read."""
+def command(
+    files: Annotated[list[Path], Argument(help="WFDB, EDF or delimited text.", readable=False)],
+    out: Annotated[Path, Option(help="The folder for the results.")],
+    beats: Annotated[str | None, Option(help="Use this annotator's beats, such as atr.")] = None,
+    fs: Annotated[float | None, Option(help="Samples a second, if a file lacks it.")] = None,
+    lead: Annotated[str | None, Option(help="Read this lead alone.")] = None,
+    model: Annotated[str | None, Option(help="A run's folder or MLflow model URI.")] = None,
+) -> None:
+    """Label each beat N, S, V, F or Q, and write a table, WFDB annotations and a page."""
+    from ecgflow.api import annotate, choose_model
+
     classifier = choose_model(model)
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -46,4 +48,4 @@ def annotate_files(
         failures += not result.is_ecg
     if failures and len(files) > 1:
         print(f"{failures} of {len(files)} files failed.", file=sys.stderr)
-    return not failures
+    raise Exit(1 if failures else 0)

@@ -1,8 +1,10 @@
 """`ecgflow explore`: from a user's file to the explorer's page."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +17,10 @@ from ecgflow.explorer.maps import embed, even_sample
 from ecgflow.explorer.page import Listing, beat_name, is_explorer_page, write_page
 from ecgflow.topology.pictures import find_ink
 
+if TYPE_CHECKING:
+    from ecgflow.holter.annotation import Annotation
+
+Annotate = Callable[[Path | np.ndarray], "Annotation"]
 log = logging.getLogger(__name__)
 
 _SHORTEST, _LONGEST_SIGNAL, _LONGEST_SIDE, _MOST_VALUES = 3, 20_000, 512, 50_000_000
@@ -40,8 +46,8 @@ class Request:
                 raise EcgflowError(f"--{option} does not apply: {self.file} holds {kind}.")
 
 
-def explore(request: Request, distance: str, out: Path) -> str:
-    """Write the page, and return a line that says so."""
+def explore(request: Request, distance: str, out: Path, annotate: Annotate) -> str:
+    """Write the page, and return a line that says so. `annotate` labels a recording's beats."""
     if not FEWEST_EXAMPLES <= request.most <= MOST_EXAMPLES:
         raise EcgflowError(f"--most must be from {FEWEST_EXAMPLES} to {MOST_EXAMPLES:,}.")
     layout = Layout.model_validate({"distance": distance, "seed": request.seed})
@@ -52,11 +58,11 @@ def explore(request: Request, distance: str, out: Path) -> str:
         raise EcgflowError(f"{page} exists and is no explorer page; choose another --out.")
 
     if file.suffix.lower() not in SUFFIXES:
-        topology, listing = _from_recording(request, name, file)
+        topology, listing = _from_recording(request, name, file, annotate)
     else:
         values, labels = read_arrays(file)
         if values.ndim == 1 or (values.ndim == 2 and values.shape[1] <= 2):
-            topology, listing = _from_recording(request, name, values)
+            topology, listing = _from_recording(request, name, values, annotate)
         else:
             topology, listing = _from_array(request, name, values, labels)
     for note in listing.notes:
@@ -70,23 +76,19 @@ def explore(request: Request, distance: str, out: Path) -> str:
 
 
 def _from_recording(
-    request: Request, name: str, source: Path | np.ndarray
+    request: Request, name: str, source: Path | np.ndarray, annotate: Annotate
 ) -> tuple[ExampleTopology, Listing]:
     request.refuse("a recording", "labels", "predicted", "threshold")
-    # These load torch, which an array does without.
-    from ecgflow.api import annotate
-    from ecgflow.data.annotations import RecordError, read_labels
+    # These load wfdb and numba, which an array does without.
+    from ecgflow.data.annotations import AAMI, RecordError, read_labels
     from ecgflow.signal import rhythm, windows
-    from ecgflow.studies.beats.tasks import AAMI
 
     features = Features()
     _check_lag(request.lag, features.window_samples)
     if isinstance(source, np.ndarray) and request.fs is None:
         raise EcgflowError(f"{request.file} holds one recording, so give its rate with --fs.")
     try:
-        found = annotate(
-            source, fs=request.fs, lead=request.lead, beats=request.beats, model=request.model
-        )
+        found = annotate(source)
     except RecordError as error:
         raise EcgflowError(f"{request.file}: {error}") from error
     beats, signal = found.beats, found.labelled.signal
