@@ -31,7 +31,7 @@ def render_page(
     events = {kind: longest[longest["kind"] == kind] for kind in KINDS}
     examples = _examples(about, beats, found, events)
     return render(
-        "ecgflow.inference",
+        __package__,
         "page.html",
         **about,
         **found.as_dict(),
