@@ -18,7 +18,7 @@ from ecgflow.cli import steps
 from ecgflow.config.load import load_config, merge
 from ecgflow.data.annotations import BEAT_SYMBOLS, read_labels
 from ecgflow.data.cohort import checks
-from ecgflow.data.cohort.fingerprints import copies, sketch, windows
+from ecgflow.data.cohort.fingerprints import fingerprint, identical_pairs, windows
 from ecgflow.data.readers import open_array, open_file
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
@@ -238,9 +238,9 @@ def test_a_rescaled_and_shortened_copy_is_found_but_not_a_likeness(gain, offset,
         0 * signal,
         (signal * gain + offset).round(3)[:length],
     ]
-    original, *others = (sketch(windows(open_array(one, FS))) for one in signals)
-    assert list(copies([original], others)) == [(0, 3)]
-    assert not list(copies(others[2:3], others[2:3]))
+    original, *others = (fingerprint(windows(open_array(one, FS))) for one in signals)
+    assert list(identical_pairs([original], others)) == [(0, 3)]
+    assert not list(identical_pairs(others[2:3], others[2:3]))
 
 
 def test_a_cohort_trains_and_tests_and_nothing_personal_comes_out(project, ward):

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from ecgflow.cache.entry import CacheEntry
-from ecgflow.data.cohort.file_cache import remembered
+from ecgflow.data.cohort.file_cache import cached_answers
 from ecgflow.data.cohort.local_copy import CohortCopy
 from ecgflow.data.local_copy import LocalCopy
 from ecgflow.errors import EcgflowError
@@ -58,13 +58,13 @@ def _described(record: str, cohorts: Mapping[str, CohortCopy]) -> str:
 def _copies(own: CohortCopy, other: LocalCopy) -> list[list[str]]:
     """Every job plans again, so the answer is kept until either source changes."""
     sides = [_records(own), _records(other)]
-    memo = own.notes / f"{own.name}+{other.name}.copies.json"
+    cache = own.notes / f"{own.name}+{other.name}.copies.json"
     key = digest([sorted(side) for side in sides])
-    return list(remembered(memo, {key: sides}, partial(_compare, own, other))[key])
+    return list(cached_answers(cache, {key: sides}, partial(_compare, own, other))[key])
 
 
 def _records(local: LocalCopy) -> dict[str, str]:
-    """A source's WFDB records, each by a digest of its files and of how they are sketched."""
+    """A source's WFDB records, each by a digest of its files and of how they are fingerprinted."""
     files_of: dict[str, dict[str, str]] = {}
     for file, checksum in local.files(local.listing()).items():
         stem, _, suffix = file.rpartition(".")
@@ -74,22 +74,23 @@ def _records(local: LocalCopy) -> dict[str, str]:
 
 
 def _compare(own: CohortCopy, other: LocalCopy, sides: list[dict[str, str]]) -> list[list[str]]:
-    from ecgflow.data.cohort.fingerprints import copies
+    from ecgflow.data.cohort.fingerprints import identical_pairs
 
-    names, sketches = [], []
+    names, found = [], []
     for local, records in zip((own, other), sides, strict=True):
-        memo, sketch = own.notes / f"{local.name}.sketches.json", partial(_sketch, local.folder)
+        cache = own.notes / f"{local.name}.fingerprints.json"
+        take = partial(_fingerprint, local.folder)
         names.append([f"{local.name}/{stem}" for stem in records.values()])
-        sketches.append([*remembered(memo, records, sketch, f"Comparing {local.name}").values()])
-    return [[names[0][one], names[1][two]] for one, two in sorted(set(copies(*sketches)))]
+        found.append([*cached_answers(cache, records, take, f"Comparing {local.name}").values()])
+    return [[names[0][one], names[1][two]] for one, two in sorted(set(identical_pairs(*found)))]
 
 
-def _sketch(folder: Path, stem: str) -> str:
-    from ecgflow.data.cohort.fingerprints import sketch, windows
+def _fingerprint(folder: Path, stem: str) -> str:
+    from ecgflow.data.cohort.fingerprints import fingerprint, windows
     from ecgflow.data.readers import open_file
     from ecgflow.data.recording import RecordError
 
     try:
-        return sketch(windows(open_file(folder / stem)))
+        return fingerprint(windows(open_file(folder / stem)))
     except RecordError:
         return ""  # No lead to compare. Building its cache reports what is wrong with it.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ecgflow.config.schema import Cohort
-from ecgflow.data.cohort.file_cache import remembered
-from ecgflow.data.cohort.fingerprints import copies, sketch, windows
+from ecgflow.data.cohort.file_cache import cached_answers
+from ecgflow.data.cohort.fingerprints import fingerprint, identical_pairs, windows
 from ecgflow.data.cohort.labels import read_beats
 from ecgflow.data.cohort.local_copy import CohortCopy
 from ecgflow.data.cohort.rows import Mistakes, Row
@@ -42,13 +42,13 @@ def check_recordings(
             return None
 
     by_stamp = dict(zip(stamps, rows, strict=True))
-    memo = local.notes / f"{local.name}.rows.json"
-    seen = remembered(memo, by_stamp, look_at, f"Checking {local.name}")
+    cache = local.notes / f"{local.name}.rows.json"
+    seen = cached_answers(cache, by_stamp, look_at, f"Checking {local.name}")
     opened = [(by_stamp[stamp].number, facts) for stamp, facts in seen.items() if facts]
-    sketches = [facts["sketch"] for _, facts in opened]
+    fingerprints = [facts["fingerprint"] for _, facts in opened]
     first_named: dict[str, int] = {}
     original = [first_named.setdefault(facts["name"], at) for at, (_, facts) in enumerate(opened)]
-    for one, other in copies(sketches, sketches):
+    for one, other in identical_pairs(fingerprints, fingerprints):
         original[one] = min(original[one], other)
     hours = 0.0
     for (number, facts), first in zip(opened, original, strict=True):
@@ -92,4 +92,4 @@ def _look_at(row: Row, cohort: Cohort) -> dict[str, Any]:
         raise RecordError(f"the recording is shorter than a frame of {cohort.frame_seconds:g} s")
     # Named after its samples, a record gives nothing away, and has one name on every machine.
     name = hashlib.sha256(np.nan_to_num(np.append(values, ending)).astype("<f4")).hexdigest()
-    return {"name": f"r{name[:10]}", "sketch": sketch(values), "seconds": seconds}
+    return {"name": f"r{name[:10]}", "fingerprint": fingerprint(values), "seconds": seconds}

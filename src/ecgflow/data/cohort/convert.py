@@ -15,7 +15,7 @@ from ecgflow.config.schema import Cohort
 from ecgflow.data.annotations import Annotations
 from ecgflow.data.cohort import frames
 from ecgflow.data.cohort.checks import check_recordings, open_row
-from ecgflow.data.cohort.file_cache import remembered
+from ecgflow.data.cohort.file_cache import cached_answers
 from ecgflow.data.cohort.labels import read_beats
 from ecgflow.data.cohort.local_copy import FORMAT, MANIFEST, CohortCopy
 from ecgflow.data.cohort.rows import Row, read_rows, shared_patients
@@ -51,9 +51,9 @@ def convert_cohort(local: CohortCopy, cohorts: dict[str, Cohort]) -> None:
                 mistakes.add(named[name].number, str(error))
                 return None
 
-        memo = local.notes / f"{local.name}.records.json"
+        cache = local.notes / f"{local.name}.records.json"
         by_stamp = dict(zip(stamps, names, strict=True))
-        made = remembered(memo, by_stamp, convert, f"Converting {local.name}")
+        made = cached_answers(cache, by_stamp, convert, f"Converting {local.name}")
         mistakes.report(local.name, cohort)
         listing = {file: checksum for files in made.values() for file, checksum in files.items()}
         # Those made earlier may have been damaged or deleted since.

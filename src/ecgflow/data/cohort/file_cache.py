@@ -11,10 +11,14 @@ from ecgflow.storage import read_json, write_json
 Item = TypeVar("Item")
 
 
-def remembered(
+def cached_answers(
     file: Path, items: Mapping[str, Item], answer: Callable[[Item], Any], doing: str = ""
 ) -> dict[str, Any]:
-    """Each item's answer, by a key that stands for all that it depends on. None is not kept."""
+    """`answer(item)` by each item's key, computed only if the JSON `file` lacks that key.
+
+    A key must cover all that its answer depends on. An answer of None is computed again next time.
+    `doing` titles a progress bar.
+    """
     try:
         known = read_json(file)
     except (FileNotFoundError, ValueError):

@@ -17,7 +17,7 @@ _LEADS_AT_ONCE = 256
 
 
 def windows(recording: Recording) -> np.ndarray:
-    """Leads by windows by points; NaN where the recording has none."""
+    """The samples that stand for it: leads by windows by points, NaN where it has none."""
     fs = round(recording.fs)
     points = np.arange(_POINTS) * _WINDOW_S * fs // _POINTS
     found = np.full((len(recording.channels), len(_STARTS_S), _POINTS), np.nan)
@@ -30,18 +30,18 @@ def windows(recording: Recording) -> np.ndarray:
     return found
 
 
-def sketch(values: np.ndarray) -> str:
-    """`windows`, without their level and size, as text."""
+def fingerprint(values: np.ndarray) -> str:
+    """The values from `windows`, without their offset and gain, as text for a JSON file."""
     centred = values - values.mean(2, keepdims=True)
     varies = np.ptp(values, axis=2, keepdims=True) > 0
     return b64encode(_unit(np.where(varies, centred, 0)).astype("<f2").tobytes()).decode()
 
 
-def copies(sketches: Sequence[str], others: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """The places of those with a lead that agrees in all the windows that both have."""
-    if not sketches or not others:
+def identical_pairs(these: Sequence[str], those: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The indices of fingerprints with a lead that agrees in all the windows that both have."""
+    if not these or not those:
         return
-    (left, left_has, left_of), (right, right_has, right_of) = _leads(sketches), _leads(others)
+    (left, left_has, left_of), (right, right_has, right_of) = _leads(these), _leads(those)
     for start in range(0, len(left), _LEADS_AT_ONCE):
         some = slice(start, start + _LEADS_AT_ONCE)
         shared = left_has[some] @ right_has.T
@@ -50,10 +50,10 @@ def copies(sketches: Sequence[str], others: Sequence[str]) -> Iterator[tuple[int
         yield from zip(left_of[some][rows].tolist(), right_of[columns].tolist(), strict=True)
 
 
-def _leads(sketches: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _leads(fingerprints: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A row for each lead: its points, which windows it has, and whose it is."""
     shape = (-1, len(_STARTS_S), _POINTS)
-    parts = [np.frombuffer(b64decode(text), "<f2").reshape(shape) for text in sketches]
+    parts = [np.frombuffer(b64decode(text), "<f2").reshape(shape) for text in fingerprints]
     values = _unit(np.concatenate(parts).astype(np.float32))
     owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     return values.reshape(len(values), -1), np.asarray(values.any(2), np.float32), owners
