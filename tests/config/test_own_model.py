@@ -32,7 +32,7 @@ def forget_own_code():
     """As a new process would have."""
     for name in ("my_models", "more_models", "parts", "lab"):
         sys.modules.pop(name, None)
-    for function in (keys.code_digest, keys._root, keys._source_file, keys._parse):
+    for function in (keys.code_digest, keys._root, keys._module, keys._modules_along):
         function.cache_clear()
 
 

@@ -3,7 +3,6 @@ from project import planned
 
 from ecgflow.config.load import load_config
 from ecgflow.errors import EcgflowError
-from ecgflow.keys import modules_used
 from ecgflow.pipeline.jobs import Jobs
 from ecgflow.pipeline.plan import Plan
 
@@ -35,28 +34,6 @@ def test_a_setting_changes_only_the_keys_that_depend_on_it(project, change, reru
     before = keys(project)
     project.configure(change)
     assert {name for name, key in keys(project).items() if key != before[name]} == rerun
-
-
-def test_a_stage_is_keyed_by_the_code_that_it_uses():
-    cache = modules_used("ecgflow.cache.build")
-    network = modules_used("ecgflow.studies.beats.train.network")
-    assert {"ecgflow.signal.waves", "ecgflow.topology.betti", "ecgflow.data.annotations"} <= cache
-    assert not any("learning" in name or "download" in name for name in cache)
-    assert {"ecgflow.learning.loop", "ecgflow.studies.beats.tasks"} <= network
-    assert not any("report" in name or "tracking" in name for name in network)
-
-
-def test_a_users_model_is_keyed_by_its_own_imports(tmp_path, monkeypatch):
-    (tmp_path / "lab_nets").mkdir()
-    for name, text in {
-        "__init__": "",
-        "net": "from .parts import x",
-        "parts": "",
-        "no": "",
-    }.items():
-        (tmp_path / "lab_nets" / f"{name}.py").write_text(text)
-    monkeypatch.syspath_prepend(tmp_path)
-    assert modules_used("lab_nets.net") == {"lab_nets.net", "lab_nets.parts"}
 
 
 def test_one_person_on_both_sides_is_refused_unless_declared(project):

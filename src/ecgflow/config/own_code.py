@@ -50,6 +50,7 @@ def import_class(path: str) -> type:
     module, _, name = path.rpartition(".")
     if (package := module.partition(".")[0]) not in ("ecgflow", "__main__"):
         _reach(package)
+        import_module("ecgflow.kernels")  # Before any kernel of theirs reads numba's cache.
     try:
         members = import_module(module)
     except (Exception, SystemExit) as error:

@@ -1,7 +1,8 @@
 """The area under the ROC curve, for each resample of patients."""
 
 import numpy as np
-from numba import njit
+
+from ecgflow.kernels import njit
 
 
 def weighted_auc(

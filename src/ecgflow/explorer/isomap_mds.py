@@ -5,11 +5,11 @@ step with the examples. When all examples are landmarks, they are the exact meth
 """
 
 import numpy as np
-from numba import njit
 from scipy.linalg import eigh
 from scipy.sparse import coo_array, csgraph
 
 from ecgflow.explorer.neighbours import Distances, Neighbours
+from ecgflow.kernels import njit
 
 _MDS_STEPS = 300
 

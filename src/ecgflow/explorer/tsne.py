@@ -5,11 +5,11 @@ a page can show.
 """
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 from scipy.special import entr
 
 from ecgflow.explorer.neighbours import Neighbours
+from ecgflow.kernels import njit
 
 # Steps, momentum and exaggeration of the attraction.
 _PHASES = ((250, 0.5, 12.0), (750, 0.8, 1.0))

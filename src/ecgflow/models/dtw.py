@@ -3,11 +3,12 @@
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ecgflow.kernels import njit
 
 # References compared at once: a few vector registers wide, with their costs still in L1 cache.
 _LANES = 64

@@ -10,8 +10,8 @@ rows at the end, one position on. Positions past the signal's end hold junk that
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from ecgflow.kernels import njit
 from ecgflow.models.thin_products import COLUMNS, add_product, add_row_products
 
 TAPS, STRIDE = 7, 3

@@ -6,7 +6,8 @@ much of a wide search, so as much work again goes into Newton steps on the weigh
 """
 
 import numpy as np
-from numba import njit
+
+from ecgflow.kernels import njit
 
 _PAIRS_A_ROUND = 50
 _MOST_ROUNDS = 4000

@@ -7,8 +7,9 @@ Each function takes `values` as `(examples, columns)` and boolean `labellings` a
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from scipy.special import rel_entr
+
+from ecgflow.kernels import njit
 
 
 def fisher_ratio(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:

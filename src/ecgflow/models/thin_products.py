@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from ecgflow.kernels import njit
 
 COLUMNS = 32
 _WIDE = ir.VectorType(ir.FloatType(), COLUMNS)

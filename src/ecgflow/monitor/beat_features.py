@@ -5,8 +5,8 @@ the patient's usual beat. Nothing depends on a lead's sign or units.
 """
 
 import numpy as np
-from numba import njit
 
+from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import HISTORY, MISSING, WAVE
 from ecgflow.monitor.detection import COLUMN, FLOOR, HEIGHT, LEVEL, LOOKAHEAD, SHARE, WEAK
 from ecgflow.signal.conditioning import RATE

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ecgflow.kernels import njit
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.energy import QRS_BAND, QRS_SPAN
 from ecgflow.signal.filters import CausalBandPass

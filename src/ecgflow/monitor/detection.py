@@ -5,8 +5,8 @@ passed on as weak, since a network judges them all.
 """
 
 import numpy as np
-from numba import njit
 
+from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import ENVELOPE, ENVELOPE_DELAY, HISTORY, MISSING, Stretch
 from ecgflow.signal.conditioning import RATE
 

@@ -4,8 +4,8 @@ from copy import deepcopy
 
 import numpy as np
 import torch
-from numba import njit
 
+from ecgflow.kernels import njit
 from ecgflow.monitor.beat_features import BEAT_MEASURES, LEAD_MEASURES
 from ecgflow.monitor.detection import LOOKAHEAD
 from ecgflow.monitor.features import Features

@@ -1,8 +1,8 @@
 """Describe the last four seconds of each lead, once a second, with no need of beats."""
 
 import numpy as np
-from numba import njit
 
+from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import ENVELOPE, HISTORY, MISSING, WAVE, Stretch
 from ecgflow.monitor.detection import SHARE, USUAL
 from ecgflow.signal.conditioning import RATE

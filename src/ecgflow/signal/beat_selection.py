@@ -4,9 +4,9 @@ Evidence and costs share one scale, the logarithm of a peak's height over the th
 """
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import maximum_filter1d
 
+from ecgflow.kernels import njit
 from ecgflow.signal.candidates import Candidates, likeness
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.sliding import running_quantile

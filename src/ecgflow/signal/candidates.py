@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.signal import find_peaks
 
+from ecgflow.kernels import njit
 from ecgflow.signal.energy import STEP, Lead
 from ecgflow.signal.sliding import around, band_kernel, convolve
 

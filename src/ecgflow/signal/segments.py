@@ -1,8 +1,8 @@
 """One second around each beat, free of units, polarity and where exactly the beat was marked."""
 
 import numpy as np
-from numba import njit
 
+from ecgflow.kernels import njit
 from ecgflow.signal.conditioning import RATE, Conditioned
 from ecgflow.signal.windows import sample_around
 

@@ -1,9 +1,10 @@
 """Windows around beats, and their statistics and spectra."""
 
 import numpy as np
-from numba import njit
 from scipy.fft import rfft
 from scipy.special import entr
+
+from ecgflow.kernels import njit
 
 ENTROPY_BINS = 16
 

@@ -7,8 +7,9 @@ local maximum. A curve is therefore a signed histogram of the turning points, su
 from typing import Literal
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
+
+from ecgflow.kernels import njit
 
 
 def betti_curves(

@@ -7,7 +7,8 @@ regions of triangles opens the loop around the one with the lower peak: a union-
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from ecgflow.kernels import njit
 
 
 class Loop(NamedTuple):

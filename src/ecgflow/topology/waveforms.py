@@ -1,10 +1,10 @@
 """Where on a signal its bars begin and end, and the loops of its delay embedding."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.spatial import Delaunay
 
+from ecgflow.kernels import njit
 from ecgflow.topology.betti import as_signals
 from ecgflow.topology.planar import Loop, planar_loops
 
