@@ -1,4 +1,4 @@
-# Real data, sized for a laptop. Options are described in README.md.
+# Real data, sized for a laptop. paper.yaml extends it. Options are described in README.md.
 data:
   sources:
     mitdb: all

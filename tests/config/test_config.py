@@ -1,12 +1,13 @@
 import re
 import runpy
+import shutil
 
 import pytest
 from project import ROOT
 
-from ecgflow.config import schema
+from ecgflow.config import load, schema
 from ecgflow.config.load import gather_overrides, load_config, preset_names
-from ecgflow.config.root import Config
+from ecgflow.config.root import STUDIES, Config
 from ecgflow.data.catalog import load_catalog
 from ecgflow.errors import EcgflowError
 from ecgflow.pipeline.plan import Plan
@@ -52,6 +53,51 @@ def test_presets_name_complete_catalog_entries(preset):
 def test_mistakes_are_named(overrides, message):
     with pytest.raises(EcgflowError, match=message):
         Plan(load_config(overrides))
+
+
+def test_each_study_has_a_section_and_a_folder():
+    folders = {file.parent.name for file in ROOT.glob("src/ecgflow/studies/*/plan.py")}
+    assert set(STUDIES) == folders
+    assert STUDIES.index("beats") < STUDIES.index("explorer")  # Which uses its runs.
+
+
+@pytest.fixture
+def presets(tmp_path, monkeypatch):
+    """Writes presets beside a copy of the real ones."""
+    folder = shutil.copytree(ROOT / "config", tmp_path / "config")
+    monkeypatch.setattr(load, "workflow_home", lambda: tmp_path)
+    return lambda **texts: [(folder / f"{n}.yaml").write_text(t) for n, t in texts.items()]
+
+
+def test_a_preset_is_laid_over_those_that_it_extends(presets):
+    presets(
+        fewer="{extends: demo, svm: null, beats: {baselines: {knn-dtw: null}}}",
+        swept="{extends: fewer, beats: {baselines: {knn-euclidean: {max_examples: [5, 9]}}}}",
+    )
+    config = load_config({"preset": "swept", "beats": {"baselines": {"boosted-trees": None}}})
+    assert (config.name, config.svm, config.anomaly) == ("swept", None, load_config({}).anomaly)
+    assert {name: one.params for name, one in config.beats.baselines.items()} == {
+        f"knn-euclidean.max_examples-{count}": {"n_neighbors": 5} for count in (5, 9)
+    }
+
+
+def test_the_classes_that_a_preset_inherits_are_not_imported(monkeypatch):
+    monkeypatch.setattr("ecgflow.config.own_code.import_class", pytest.fail)
+    assert load_config({"preset": "paper"}).beats.sequence_networks
+
+
+@pytest.mark.parametrize(
+    ("parent", "message"),
+    [
+        ("a", "cycle: a extends b extends a"),
+        ("standrad", "b.yaml, `extends`: unknown preset 'standrad'; the nearest is 'standard'"),
+        ("[demo]", "unknown preset"),
+    ],
+)
+def test_a_preset_that_cannot_be_extended_is_named(presets, parent, message):
+    presets(a="extends: b", b=f"extends: {parent}")
+    with pytest.raises(EcgflowError, match=message):
+        load_config({"preset": "a"})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from inspect import Parameter, formatannotation
-from types import UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
 from ecgflow.config.own_code import import_class, parameters_of
-from ecgflow.config.schema import unknown
+from ecgflow.config.schema import section_in, unknown
 from ecgflow.errors import EcgflowError
 
 SWEEP, LIST = "sweep", "list"
@@ -49,16 +48,14 @@ def find_axes(
     preset = preset if isinstance(preset, dict) else {}
     for key, value in options.items():
         field = schema.model_fields.get(key) if schema else None
-        kinds = _alternatives(field.annotation) if field else []
-        section = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), None)
-        if section:
+        if field and (section := section_in(field)):
             yield from find_axes(value, section, preset.get(key), (*place, key))
         elif field and key == "params":
             yield from _in_params(options, preset, (*place, key))
         elif spelling := spelling_of(value):
             yield Axis((*place, key), value[spelling], spelling == SWEEP)
         elif isinstance(value, list):
-            if field and not any(get_origin(kind) in (list, tuple, dict) for kind in kinds):
+            if field and not _takes_several(field.annotation):
                 yield Axis((*place, key), value)
         else:
             yield from find_axes(value, None, None, (*place, key))
@@ -132,13 +129,10 @@ def _is_one(example: Any) -> bool | None:
     return True if isinstance(example, int | float | str) else None
 
 
-def _alternatives(annotation: Any) -> list[Any]:
-    """The members of a union, without their constraints."""
-    if hasattr(annotation, "__metadata__"):
-        return _alternatives(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [kind for member in get_args(annotation) for kind in _alternatives(member)]
-    return [annotation]
+def _takes_several(annotation: Any) -> bool:
+    """Looks inside unions and constraints."""
+    origin, inner = get_origin(annotation), get_args(annotation)
+    return origin in (list, tuple, dict) or any(map(_takes_several, inner))
 
 
 def _text(value: Any) -> str:

@@ -3,23 +3,25 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
 from ecgflow.config.axes import spelling_of
 from ecgflow.config.own_code import check_classes
-from ecgflow.config.root import STUDIES, Config
-from ecgflow.config.schema import unknown
+from ecgflow.config.root import Config
+from ecgflow.config.schema import section_in, unknown
 from ecgflow.config.sweeps import HINT, expand_sweeps
 from ecgflow.errors import EcgflowError
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class _Loader(yaml.SafeLoader):
+# libyaml is several times quicker, but PyYAML may be built without it.
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     """YAML as people mean it: `1e-3` is a number, and record `04015` is not octal."""
 
 
@@ -43,6 +45,21 @@ def preset_names() -> list[str]:
     return sorted(file.stem for file in (workflow_home() / "config").glob("*.yaml"))
 
 
+def preset_chain(preset: str) -> dict[Path, dict[str, Any]]:
+    """The file and settings of a preset and of each that it `extends`, the base first."""
+    chain: dict[Path, dict[str, Any]] = {}
+    where, name = "the config", preset
+    while name is not None:
+        if str(name) not in preset_names():
+            raise EcgflowError(f"In {where}: {unknown('preset', str(name), preset_names())}")
+        if (file := workflow_home() / "config" / f"{name}.yaml") in chain:
+            cycle = " extends ".join(one.stem for one in [*chain, file])
+            raise EcgflowError(f"Presets extend one another in a cycle: {cycle}.")
+        chain[file] = read_yaml(file)
+        where, name = f"{file}, `extends`", chain[file].pop("extends", None)
+    return dict(reversed(chain.items()))
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
@@ -55,6 +72,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def merge(base: Mapping[Any, Any], over: Mapping[Any, Any]) -> dict[str, Any]:
+    """Tables merge key by key; anything else in `over`, a sweep too, replaces what `base` has."""
     merged = dict(base)
     for key, value in over.items():
         both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
@@ -65,26 +83,22 @@ def merge(base: Mapping[Any, Any], over: Mapping[Any, Any]) -> dict[str, Any]:
 
 def gather_overrides(files: Iterable[Path], settings: Mapping[str, Any]) -> dict[str, Any]:
     """Join `--configfile` files and `--config` settings; the later wins."""
-    overrides: dict[str, Any] = {}
-    for file in files:
-        overrides = merge(overrides, read_yaml(Path(file)))
     # Snakemake leaves every value inside `--config 'a={b: 1}'` as text.
     typed = {key: _retype(v) if isinstance(v, Mapping) else v for key, v in settings.items()}
-    return merge(overrides, typed)
+    return reduce(merge, [*(read_yaml(Path(file)) for file in files), typed], {})
 
 
 def load_config(overrides: Mapping[str, Any]) -> Config:
+    """The preset that `overrides` names, or `demo`, with them laid over it and sweeps expanded."""
     preset = str(overrides.get("preset", "demo"))
-    if preset not in preset_names():
-        raise EcgflowError(f"In the config: {unknown('preset', preset, preset_names())}")
-    defaults = {
+    defaults: dict[str, Any] = {
         "preset": preset,
         "name": preset,
         "mirror": os.environ.get("ECGFLOW_MIRROR") or None,
         "data_dir": f"data/{preset}",
         "work_dir": f"work/{preset}",
     }
-    base = defaults | read_yaml(workflow_home() / "config" / f"{preset}.yaml")
+    base = reduce(merge, preset_chain(preset).values(), defaults)
     values = merge(base, overrides)
     for location in ("mirror", "data_dir", "work_dir"):
         if str(values[location]).startswith("~"):
@@ -104,23 +118,15 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
 def _remove_nulls(values: dict[str, Any]) -> set[str]:
     """`name: null` removes one of the preset's entries. Return those names."""
     removed: set[str] = set()
-    for section, tables in _tables().items():
-        for table in tables:
-            entries = values[section].get(table) if isinstance(values.get(section), dict) else None
-            if isinstance(entries, dict):
-                kept = {name: v for name, v in entries.items() if v is not None}
-                removed |= entries.keys() - kept.keys()
-                values[section] = values[section] | {table: kept}
+    for key, field in Config.model_fields.items():
+        if (section := section_in(field)) and isinstance(values.get(key), dict):
+            for table, inner in section.model_fields.items():
+                entries = values[key].get(table)
+                if get_origin(inner.annotation) is dict and isinstance(entries, dict):
+                    kept = {name: v for name, v in entries.items() if v is not None}
+                    removed |= entries.keys() - kept.keys()
+                    values[key] = values[key] | {table: kept}
     return removed
-
-
-def _tables() -> dict[str, list[str]]:
-    """Each section's fields that map names to entries."""
-    tables = {"data": ["sources", "cohorts"]}
-    for study in STUDIES:
-        fields = get_args(Config.model_fields[study].annotation)[0].model_fields
-        tables[study] = [n for n, field in fields.items() if get_origin(field.annotation) is dict]
-    return tables
 
 
 def validate(model: type[Model], values: Any, where: str, list_hint: str = "") -> Model:

@@ -6,11 +6,8 @@ from ecgflow.config.anomaly import Anomaly
 from ecgflow.config.beats import Beats
 from ecgflow.config.continual import Continual
 from ecgflow.config.explorer import Explorer
-from ecgflow.config.schema import Compute, Data, Features, Name, Section
+from ecgflow.config.schema import Compute, Data, Features, Name, Section, section_in
 from ecgflow.config.svm import Svm
-
-# In the order of planning: a study may use the runs of one before it.
-STUDIES = ("beats", "anomaly", "continual", "explorer", "svm")
 
 
 class Config(Section):
@@ -41,3 +38,7 @@ class Config(Section):
     """The SVM waveform study."""
     compute: Compute = Compute()
     """Resources. They are in no key, so changing them reruns nothing."""
+
+
+# The sections that may be null. They are planned in this order, so one may use an earlier's runs.
+STUDIES = tuple(n for n, f in Config.model_fields.items() if section_in(f) and f.default is None)

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -13,6 +13,7 @@ from pydantic import (
     PositiveInt,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 ImportPath = Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")]
@@ -45,6 +46,13 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(unknown("key", str(key), list(cls.model_fields)))
         return values
+
+
+def section_in(field: FieldInfo) -> type[Section] | None:
+    """The section that a field holds, whether or not it may be null."""
+    kinds = get_args(field.annotation)
+    kind = kinds[0] if type(None) in kinds else field.annotation
+    return kind if isinstance(kind, type) and issubclass(kind, Section) else None
 
 
 class Source(Section):

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from ecgflow.config.anomaly import Autoencoder, Detector
 from ecgflow.config.axes import SWEEP, Axis, Place, find_axes, labels_of, spelling_of
-from ecgflow.config.beats import Baseline, BeatNetwork, Scoring, SequenceNetwork
+from ecgflow.config.beats import Baseline, BeatNetwork, Experiment, Scoring, SequenceNetwork
 from ecgflow.config.continual import Continual, Method
 from ecgflow.config.explorer import Heartbeats
 from ecgflow.errors import EcgflowError
@@ -138,7 +138,7 @@ def _follow_in_beats(values: Table, families: Families) -> None:
     if not families:
         return
     for place in _matches(values, ("beats", "experiments", "*")):
-        _follow(_at(values, *place), "methods", None, families)
+        _follow(_at(values, *place), "methods", Experiment, families)
 
     if isinstance(scoring := values["beats"].setdefault("scoring", {}), dict):
         pairs = scoring.get("compare", Scoring().compare)
@@ -147,10 +147,8 @@ def _follow_in_beats(values: Table, families: Families) -> None:
 
     if isinstance(explorer := values.get("explorer"), dict):
         page = explorer.setdefault("heartbeats", {})
-        if (
-            isinstance(page, dict)
-            and (name := str(page.get("method", Heartbeats().method))) in families
-        ):
+        name = str(_at(page).get("method", Heartbeats().method))
+        if isinstance(page, dict) and name in families:
             page["method"] = next(iter(families[name]))
 
 
@@ -166,12 +164,10 @@ def _pairs(pair: Any, families: Families) -> list[Any]:
     ]
 
 
-def _follow(
-    section: Table, option: str, schema: type[BaseModel] | None, families: Families
-) -> None:
+def _follow(section: Table, option: str, schema: type[BaseModel], families: Families) -> None:
     """In a list of methods, a swept one's name stands for all its combinations."""
-    names = section.get(option, schema.model_fields[option].default if schema else None)
-    if families and isinstance(names, list):
+    names = section.get(option, schema.model_fields[option].default)
+    if families and names and isinstance(names, list):
         section[option] = [new for name in names for new in families.get(str(name), [name])]
 
 
