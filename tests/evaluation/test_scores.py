@@ -9,7 +9,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from ecgflow.config.beats import Scoring
 from ecgflow.evaluation.intervals import estimate_with_interval, patient_weights
 from ecgflow.evaluation.metrics import classification_metrics, confusion
-from ecgflow.studies.beats.confusions import Tally
+from ecgflow.studies.beats.confusions import Confusions
 from ecgflow.studies.beats.metrics import score
 from ecgflow.studies.beats.tasks import label_beats
 
@@ -42,8 +42,8 @@ def test_a_difference_is_paired_by_patient():
 
     hits = np.array([20, 40, 60, 80, 90])
     cells = {("a", "main", "test"): counts(hits + 5), ("b", "main", "test"): counts(hits)}
-    tally = Tally("detection", "detection", ["x", "y"], list("pqrst"), cells)
-    scores = score(tally, Scoring(compare=[("a", "b")]))
+    counted = Confusions("detection", "detection", ["x", "y"], list("pqrst"), cells)
+    scores = score(counted, Scoring(compare=[("a", "b")]))
     rows = scores.query("metric == 'balanced_accuracy' and seed == 'all'").set_index("method")
     assert rows.loc["a", "ci_high"] - rows.loc["a", "ci_low"] > 0.3
     assert rows.loc["a-minus-b", ["value", "ci_low", "ci_high"]].tolist() == pytest.approx(

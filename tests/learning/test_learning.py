@@ -97,7 +97,8 @@ def test_a_missing_gpu_is_an_error_only_when_one_was_asked_for(monkeypatch):
 @given(st.integers(10, 60), st.integers(0, 1000))
 def test_a_split_parts_patients_and_shares_every_class(count, seed):
     classes_of = {f"p{i}": {"rare"} if i < 3 else {"common"} for i in range(count)}
-    split = random_split(classes_of, 0.1, 0.3, seed)
+    patients = list(classes_of)
+    split = random_split(patients, {"rare": patients[:3], "common": patients[3:]}, 0.1, 0.3, seed)
     assert sorted(split.train + split.validation + split.test) == sorted(classes_of)
     assert len(split.test) == round(0.3 * count)
     for side in (split.train, split.test):
@@ -106,7 +107,7 @@ def test_a_split_parts_patients_and_shares_every_class(count, seed):
 
 def test_an_impossible_split_is_refused():
     with pytest.raises(EcgflowError, match="both training and test"):
-        random_split({"a": {"x"}, "b": {"y"}, "c": {"y"}}, 0, 0.3, 0)
+        random_split(list("abc"), {"x": ["a"], "y": ["b", "c"]}, 0, 0.3, 0)
 
 
 def test_folds_test_each_patient_once():

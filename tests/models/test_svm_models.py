@@ -12,11 +12,12 @@ from sklearn.model_selection import GridSearchCV, LeaveOneOut, PredefinedSplit, 
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
+from ecgflow.learning.splits import deal_folds
 from ecgflow.models.confidence import DensityConfidence
 from ecgflow.models.densities import BestFitGaussian, KernelSmoothing, ReducedSetDensity
 from ecgflow.models.representations import MagnitudeScaler, Representation, View
 from ecgflow.models.significance import MEASURES, WaveformSignificance
-from ecgflow.models.svm import KernelSVM, compare, deal_folds, kernel_matrix, machines
+from ecgflow.models.svm import KernelSVM, compare, kernel_matrix, machines
 from ecgflow.models.svm_ensembles import BalancedSubsets, CommitteeSVM
 from ecgflow.models.svm_search import BOUNDS, AnnealedSVM, GridSVM, ThreeStrikesSVM
 

@@ -21,11 +21,11 @@ from ecgflow.evaluation.intervals import patient_weights
 from ecgflow.evaluation.ranking import weighted_auc
 from ecgflow.models.autoencoders import FoldedAutoencoder, RepeatAutoencoder
 from ecgflow.monitor.alerts import ABNORMAL, PAUSE, TACHYCARDIA, Alert
-from ecgflow.monitor.episodes import Reference, alert_metrics, compare
+from ecgflow.monitor.episodes import Reference, compare
 from ecgflow.pipeline.plan import Plan
 from ecgflow.signal.adaptation import adapt
 from ecgflow.storage import read_json
-from ecgflow.studies.anomaly.metrics import rows_tested, score
+from ecgflow.studies.anomaly.metrics import alert_metrics, rows_tested, score
 from ecgflow.studies.anomaly.train.autoencoder import corrupt
 
 PCA = {"pca": {"model": "sklearn.decomposition.PCA", "params": {"n_components": 3}}}

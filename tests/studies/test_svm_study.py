@@ -19,7 +19,7 @@ from ecgflow.errors import EcgflowError
 from ecgflow.pipeline.plan import Plan
 from ecgflow.studies.svm import own_table
 from ecgflow.studies.svm.analysis import analyse
-from ecgflow.studies.svm.metrics import any_difference, point_estimates
+from ecgflow.studies.svm.metrics import any_difference, run_metrics
 from ecgflow.studies.svm.plan import METHODS
 from ecgflow.studies.svm.train import load_cohort
 from ecgflow.studies.svm.waves import Cohort
@@ -102,7 +102,7 @@ def test_only_the_unnested_score_is_fooled_by_repeated_people(method):
     waves = rng.normal(size=(30, 10))[people] + rng.normal(0, 0.05, (120, 10))
     cohort = Cohort(waves, people % 2 == 0, people, ("a", "b"))
     table = analyse(method, cohort, WaveProtocol(**QUICK), 0)[0]
-    scores = point_estimates(table)
+    scores = run_metrics(table)
     assert scores["test_accuracy_unnested"] > 0.9 > 0.72 > scores["test_accuracy"]
 
     # Nor does one tested wave move the result for another, as it would through a shared scaler.

@@ -22,9 +22,10 @@ def fit_line(
 
 
 def calibration_sums(
-    confidences: np.ndarray, right: np.ndarray, patient: np.ndarray, patients: int
+    confidences: ArrayLike, right: ArrayLike, patient: ArrayLike, patients: int
 ) -> np.ndarray:
     """By patient and confidence bin: the calls, and their summed overconfidence."""
+    confidences, right, patient = map(np.asarray, (confidences, right, patient))
     cells = patient * BINS + np.minimum(confidences * BINS, BINS - 1).astype(int)
     sums = [np.bincount(cells, weight, patients * BINS) for weight in (None, confidences - right)]
     return np.stack(sums, -1).reshape(patients, BINS, 2)

@@ -2,24 +2,21 @@
 
 import numpy as np
 
+from ecgflow.evaluation.metrics import defined_mean
 from ecgflow.evaluation.ranking import weighted_auc
-
-
-def defined_mean(values: np.ndarray) -> np.ndarray:
-    """The mean over the first axis of what is not NaN; NaN if all is."""
-    count = np.isfinite(values).sum(0)
-    return np.asarray(np.nansum(values, 0) / np.where(count, count, np.nan))
 
 
 def macro_auc(scores: np.ndarray, labels: np.ndarray) -> float:
     """The mean AUC of those columns that have both positives and negatives."""
     alike, once = np.zeros(len(scores), int), np.ones((1, 1))
     pairs = zip(scores.T, labels.T == 1, strict=True)
-    return defined_mean(np.array([weighted_auc(s, y, alike, once) for s, y in pairs])).item()
+    return defined_mean([weighted_auc(s, y, alike, once) for s, y in pairs]).item()
 
 
 def transfer_metrics(auc: np.ndarray) -> dict[str, np.ndarray]:
-    """The CLOPS paper's four metrics, and `learning_auc`, the mean AUC on a task just learned.
+    """Average AUC, three kinds of backward transfer, and the mean AUC on a task just learned.
+
+    The first four are those of Kiyasseh, Zhu and Clifton (2021), Nature Communications 12, 4221.
 
     `auc[i, j]` is the AUC on task j after learning task i; further axes are kept. If only its last
     row is known, as after joint training, there is an average alone.
@@ -29,8 +26,8 @@ def transfer_metrics(auc: np.ndarray) -> dict[str, np.ndarray]:
         return metrics
     changes = [auc[j + 1 :, j] - auc[j, j] for j in range(last)]
     return metrics | {
-        "bwt": defined_mean(np.array([change[-1] for change in changes])),
-        "bwt_t": defined_mean(np.array([change[0] for change in changes])),
-        "bwt_lambda": defined_mean(np.array([defined_mean(change) for change in changes])),
-        "learning_auc": defined_mean(np.array([auc[j, j] for j in range(len(auc))])),
+        "bwt": defined_mean([change[-1] for change in changes]),
+        "bwt_t": defined_mean([change[0] for change in changes]),
+        "bwt_lambda": defined_mean([defined_mean(change) for change in changes]),
+        "learning_auc": defined_mean([auc[j, j] for j in range(len(auc))]),
     }

@@ -8,18 +8,17 @@ from numpy.typing import ArrayLike
 
 
 def confusion_by_patient(
-    predictions: pd.DataFrame, classes: Sequence[str], patients: Sequence[str]
+    predictions: pd.DataFrame, classes: Sequence[str], patient: np.ndarray, patients: int
 ) -> np.ndarray:
-    """Counts as `(patient, true class, predicted class)`."""
-    shape = (len(patients), len(classes), len(classes))
-    axes = {"patient": patients, "label": classes, "predicted": classes}
-    codes = [pd.Index(names).get_indexer(predictions[column]) for column, names in axes.items()]
-    cells = np.ravel_multi_index(codes, shape)
+    """Counts as `(patient, true class, predicted class)`; `patient` has each row's number."""
+    shape = (patients, len(classes), len(classes))
+    codes = [pd.Index(classes).get_indexer(predictions[side]) for side in ("label", "predicted")]
+    cells = np.ravel_multi_index([patient, *codes], shape)
     return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
 
 def confusion(predictions: pd.DataFrame, classes: Sequence[str]) -> np.ndarray:
-    return np.asarray(confusion_by_patient(predictions.assign(patient=""), classes, [""])[0])
+    return confusion_by_patient(predictions, classes, np.zeros(len(predictions), int), 1).sum(0)
 
 
 def classification_metrics(counts: np.ndarray, classes: Sequence[str]) -> dict[str, np.ndarray]:
@@ -44,14 +43,19 @@ def classification_metrics(counts: np.ndarray, classes: Sequence[str]) -> dict[s
     return metrics
 
 
-def defined_mean(values: np.ndarray, axis: int) -> np.ndarray:
+def defined_mean(values: ArrayLike, axis: int = 0) -> np.ndarray:
+    """The mean of what is not NaN; NaN if all is."""
+    values = np.asarray(values)
     return _ratio(np.nansum(values, axis), np.isfinite(values).sum(axis))
 
 
 def weighted_ratio(
-    part: ArrayLike, whole: ArrayLike, unit: np.ndarray, weights: np.ndarray
+    part: ArrayLike, whole: ArrayLike | None, unit: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """One sum over another, for each row of `weights`; `unit` is each example's column."""
+    """One sum over another, for each row of `weights`; `unit` is each example's column.
+
+    With no `whole`, this is the mean of `part`.
+    """
     above, below = (weights @ np.bincount(unit, x, weights.shape[1]) for x in (part, whole))
     return _ratio(above, below)
 

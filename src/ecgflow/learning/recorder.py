@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ecgflow.config.schema import Compute, Source
-from ecgflow.evaluation.metrics import classification_metrics, confusion
 from ecgflow.learning.provenance import provenance
 from ecgflow.learning.runs import ABOUT, CURVES, FORMAT, PREDICTIONS, RESULT, Run
 from ecgflow.storage import build_folder, read_json, write_json
@@ -47,21 +46,6 @@ class Recorder:
     def save_model(self, classifier: "Classifier") -> None:
         classifier.spec = replace(classifier.spec, simulated=self.simulated)
         classifier.save(self.folder)
-
-    def finish(self, predictions: pd.DataFrame, classes: list[str], **details: Any) -> None:
-        """Save a beat classifier's predictions, and the metrics that follow from them."""
-        own = self.run.experiment
-        test_of = {record: name for name, records in self.run.tests.items() for record in records}
-        predictions = predictions.assign(
-            experiment=predictions["record"].map(lambda r: test_of.get(r, own))
-        )
-        parts = predictions.query("variant == 'main'").groupby(["experiment", "partition"])
-        metrics = {
-            f"{experiment}/{partition}_{name}".removeprefix(f"{own}/"): float(value)
-            for (experiment, partition), rows in parts
-            for name, value in classification_metrics(confusion(rows, classes), classes).items()
-        }
-        self.save_result(predictions, metrics, classes=classes, **details)
 
     def save_result(
         self, predictions: pd.DataFrame, metrics: Mapping[str, float], **details: Any

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -81,29 +81,6 @@ def machines(
             intercept = float(np.sign(signs @ shares))
         outputs, previous = gradient + signs, cost
         yield Machine(weights, intercept, outputs + intercept)
-
-
-def deal_folds(
-    positive: np.ndarray,
-    groups: ArrayLike | None,
-    folds: int | None,
-    random_state: int | np.random.RandomState | None,
-) -> np.ndarray:
-    """Each example's fold. Groups stay whole, and classes are spread evenly.
-
-    With `folds` None, or with too few groups, each group is a fold: that is leave-one-out.
-    """
-    names = np.arange(len(positive)) if groups is None else np.asarray(groups)
-    if names.shape != positive.shape:
-        raise ValueError(f"groups has shape {names.shape}, for {len(positive)} examples")
-    group = np.unique(names, return_inverse=True)[1]
-    sizes = np.bincount(group)
-    if len(sizes) < 2 or (folds is not None and folds < 2):
-        raise ValueError("validation needs at least two folds and two groups")
-    ties = check_random_state(random_state).permutation(len(sizes))
-    share = np.bincount(group, positive) / sizes
-    ranks = np.lexsort((ties, np.ceil(3 * share), share == 1)).argsort()
-    return np.asarray(ranks[group] % (folds or len(sizes)))
 
 
 def two_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

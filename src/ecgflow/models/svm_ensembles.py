@@ -13,12 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import has_fit_parameter
 
+from ecgflow.learning.splits import deal_folds
 from ecgflow.models.svm import (
     KernelSVM,
     TwoClasses,
     balanced_shares,
     compare,
-    deal_folds,
     kernel_matrix,
     machines,
     typical_gamma,

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from ecgflow.learning.splits import deal_folds
 from ecgflow.models.svm import (
     Kernel,
     KernelSVM,
     TwoClasses,
     compare,
-    deal_folds,
     kernel_matrix,
     machines,
     typical_gamma,

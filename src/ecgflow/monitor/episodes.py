@@ -1,14 +1,12 @@
 """What the reference annotations say that a monitor should find, and how its alerts compare."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ecgflow.data.annotations import AAMI, Annotations
-from ecgflow.evaluation.metrics import weighted_ratio
 from ecgflow.monitor.alerts import (
     ABNORMAL,
     FIBRILLATION,
@@ -114,30 +112,6 @@ def compare(alerts: list[Alert], reference: Reference) -> pd.DataFrame:
     ]
     columns = ["row", "kind", "start_s", "end_s", "hit", "sinus", "delay_s"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def alert_metrics(
-    rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray, in_sinus: bool
-) -> dict[str, np.ndarray]:
-    """Each metric of `compare`'s rows for each row of `weights`, whose columns `unit` names.
-
-    With `in_sinus`, `false_urgent_per_hour` counts sinus rhythm alone.
-    """
-    ratio = partial(weighted_ratio, unit=unit, weights=weights)
-    false = (rows["row"] == "urgent") & ~rows["hit"]
-    hours = (rows["row"] == "watched") * rows["end_s"] / 3600
-    among = {
-        f"{kind}_sensitivity": (rows["row"] == "event") & (rows["kind"] == kind)
-        for kind in ("episode", "run", "pause", "ectopic_beat")
-    }
-    among["notice_predictivity"] = rows["row"] == "notice"
-    metrics = {name: ratio(marks & rows["hit"], marks) for name, marks in among.items()}
-    if not in_sinus:
-        return metrics | {"false_urgent_per_hour": ratio(false, hours)}
-    return metrics | {
-        "false_urgent_per_hour": ratio(false & rows["sinus"], hours * rows["sinus"]),
-        "false_urgent_per_hour_in_any_rhythm": ratio(false, hours),
-    }
 
 
 def _near(spans: np.ndarray, time: float, margin: float) -> bool:

@@ -1,41 +1,14 @@
 """From what a user calls some runs to their folders."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ecgflow.config.schema import unknown
 from ecgflow.errors import EcgflowError
-from ecgflow.learning.runs import ABOUT, FORMAT
+from ecgflow.evaluation.predictions import SavedRun, Where
+from ecgflow.learning.runs import ABOUT
 from ecgflow.pipeline.plan import RESULTS
-from ecgflow.storage import is_whole, read_json, read_versioned
+from ecgflow.storage import is_whole, read_json
 from ecgflow.tracking.receipts import DATABASE, server_uri
-
-Where = tuple[str, str, str]
-"""A results name, a study and an experiment."""
-
-
-@dataclass(frozen=True)
-class SavedRun:
-    folder: Path
-    about: dict[str, Any]
-
-    @classmethod
-    def read(cls, folder: Path) -> "SavedRun":
-        if not (folder / ABOUT).is_file() or not is_whole(folder):
-            raise EcgflowError(f"{folder} is not the folder of a finished run.")
-        return cls(folder, read_versioned(folder / ABOUT, FORMAT))
-
-    @property
-    def where(self) -> Where:
-        name = self.folder.resolve().parent.parent.parent.name
-        return name, self.about["study"], self.about["experiment"]
-
-    def tests(self, experiment: str) -> bool:
-        """Whether that is its own experiment, or a further test set of it."""
-        protocol = self.about["settings"].get("experiment", {})
-        further = [*protocol.get("further_tests", ()), *protocol.get("tests", ())]
-        return experiment in (self.about["experiment"], *further)
 
 
 def find_pair(

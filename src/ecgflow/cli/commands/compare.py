@@ -8,7 +8,7 @@ from ecgflow.errors import EcgflowError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ecgflow.pipeline.comparison import Comparison
+    from ecgflow.evaluation.comparison import Comparison
 
 _MOST_PATIENTS_SHOWN = 40
 _RUNS = "A method, for all of its runs; a run's folder; or an MLflow run's id or name."
@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Give A minus B on the same examples, with 95% intervals, and for each patient."""
     from ecgflow.config.schema import unknown
-    from ecgflow.pipeline.comparison import compare
+    from ecgflow.evaluation.comparison import compare
     from ecgflow.pipeline.run_lookup import find_pair
 
     if out and out.exists():

@@ -154,14 +154,13 @@ def _plain(label: str) -> str:
 def _held_out(
     labels: np.ndarray, patient: np.ndarray, count: int, classes: list[str]
 ) -> np.ndarray:
-    classes_of: dict[str, set[str]] = {str(number): set() for number in range(count)}
+    ids, members = np.arange(count).astype(str), {}
     for name, has in zip(classes, labels.T == 1, strict=True):
-        if len(members := np.unique(patient[has])) < 2:
+        members[name] = set(ids[patient[has]])
+        if len(members[name]) < 2:
             raise EcgflowError(
                 f"Class {name.partition(':')[2]} has one patient; it needs one to learn from "
                 "and another to hold out."
             )
-        for member in members:
-            classes_of[str(member)].add(name)
     share = min(0.5, max(_HELD_OUT, len(classes) / count))
-    return np.isin(patient, np.array(random_split(classes_of, 0, share, 0).test, int))
+    return np.isin(ids[patient], random_split(ids, members, 0, share, 0).test)

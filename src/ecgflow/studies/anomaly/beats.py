@@ -13,16 +13,15 @@ from ecgflow.cache.load import RecordCache
 from ecgflow.data.annotations import AAMI, read_labels
 from ecgflow.data.readers import open_file
 from ecgflow.errors import EcgflowError
-from ecgflow.evaluation.metrics import weighted_ratio
-from ecgflow.evaluation.ranking import weighted_auc
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.learning.sampling import draw_rows, groups_of
+from ecgflow.learning.splits import one_class_split, validation_split
 from ecgflow.signal.adaptation import adapt, shapes_of
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.segments import beat_segments
+from ecgflow.studies.anomaly.metrics import NORMAL, run_metrics
 
-NORMAL = "N"
 _CONTEXT = "context"
 """The partition of beats that count in no metric, but are their neighbours' neighbours."""
 _SOURCE_TEST_BEATS = 145
@@ -65,36 +64,16 @@ def finish(run: Run, recorder: Recorder, beats: Beats, errors: np.ndarray) -> No
     scores = {"main": errors}
     if "earliness" in rows:
         scores = {"main": _with_timing(errors, rows, is_validation), "shape-only": errors}
-    share = 1 - run.settings["false_alarm_rate"]
+    quantile = 1 - run.settings["false_alarm_rate"]
     thresholds = {
-        variant: float(np.quantile(values[is_validation], share, method="higher"))
+        variant: float(np.quantile(values[is_validation], quantile, method="higher"))
         for variant, values in scores.items()
     }
     predictions = pd.concat(
         rows.assign(variant=variant, score=values, flagged=values > thresholds[variant])
         for variant, values in scores.items()
     ).query("partition != @_CONTEXT")
-    tested = predictions.query("variant == 'main' and partition == 'test'")
-    one = np.zeros(len(tested), int)
-    metrics = {
-        f"test_{n}": v[0] for n, v in detection_metrics(tested, one, np.ones((1, 1))).items()
-    }
-    recorder.save_result(predictions, metrics, thresholds=thresholds)
-
-
-def detection_metrics(
-    rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Each metric for each row of `weights`, whose columns `unit` names."""
-    abnormal, flagged = (rows["label"] != NORMAL).to_numpy(), rows["flagged"].to_numpy()
-    sensitivity = weighted_ratio(flagged & abnormal, abnormal, unit, weights)
-    specificity = weighted_ratio(~flagged & ~abnormal, ~abnormal, unit, weights)
-    return {
-        "auc": weighted_auc(rows["score"].to_numpy(), abnormal, unit, weights),
-        "balanced_accuracy": (sensitivity + specificity) / 2,
-        "sensitivity": sensitivity,
-        "specificity": specificity,
-    }
+    recorder.save_result(predictions, run_metrics(predictions, run), thresholds=thresholds)
 
 
 def _with_timing(errors: np.ndarray, rows: pd.DataFrame, is_validation: np.ndarray) -> np.ndarray:
@@ -107,31 +86,24 @@ def _with_timing(errors: np.ndarray, rows: pd.DataFrame, is_validation: np.ndarr
 
 
 def _pool(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
-    """Normal beats go 60/20/20, and every abnormal one is tested."""
     (entry,) = run.entries
     cache = RecordCache(entry.folder)
     if not (cache.folder / "development.npy").exists():
         raise EcgflowError(f"{run.title}: {entry.source} is no collection of cut beats.")
     labels = cache["labels"]
-    normal, abnormal = (rng.permutation(np.flatnonzero((labels == NORMAL) == n)) for n in (1, 0))
-    partition = np.full(len(labels), "test", object)
-    partition[normal[len(normal) // 5 :]] = "validation"
-    partition[normal[2 * len(normal) // 5 :]] = "train"
-    beat = np.arange(len(labels))
-    rows = pd.DataFrame({"beat": beat, "patient": entry.patient, "label": labels})
+    partition, place = one_class_split(labels == NORMAL, rng)
+    rows = pd.DataFrame({"beat": range(len(labels)), "patient": entry.patient, "label": labels})
     return np.array(cache["beats"]), rows.assign(
         partition=partition,
-        in_source_test=np.isin(
-            beat, np.r_[normal[:_SOURCE_TEST_BEATS], abnormal[:_SOURCE_TEST_BEATS]]
-        ),
+        in_source_test=place < _SOURCE_TEST_BEATS,
         development=cache["development"] & (labels != NORMAL),
     )
 
 
 def _people(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
     """A quarter of the training patients set the threshold."""
-    patients = sorted({e.patient for e in run.entries if e.id not in run.test_records})
-    validation = rng.permutation(patients)[: max(1, len(patients) // 4)]
+    patients = {e.patient for e in run.entries if e.id not in run.test_records}
+    validation = validation_split(patients, 0.25, rng).validation
 
     def table(entry: CacheEntry, rows: pd.DataFrame) -> pd.DataFrame:
         if entry.id in run.test_records:

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_curve
 
 from ecgflow.monitor.episodes import GRACE_SECONDS
 from ecgflow.report.style import COLOURS, GREY, new_figure
-from ecgflow.studies.anomaly.beats import NORMAL
+from ecgflow.studies.anomaly.metrics import NORMAL
 
 Examples = Mapping[str, np.ndarray]
 _SHOWN = 5

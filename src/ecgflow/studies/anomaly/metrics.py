@@ -1,74 +1,113 @@
-"""Scores with intervals, computed from the runs' saved predictions alone."""
+"""The metrics of beats that are flagged, and of the monitor's alerts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ecgflow.evaluation.intervals import estimate_with_interval, patient_weights
-from ecgflow.evaluation.metrics import defined_mean
-from ecgflow.learning.runs import PREDICTIONS, Run
-from ecgflow.monitor.episodes import alert_metrics
-from ecgflow.studies.anomaly.beats import NORMAL, detection_metrics
+from ecgflow.evaluation.comparison import Scorer
+from ecgflow.evaluation.intervals import Bootstrap, Metrics, without_resampling
+from ecgflow.evaluation.metrics import weighted_ratio
+from ecgflow.evaluation.predictions import read_predictions
+from ecgflow.evaluation.ranking import weighted_auc
+from ecgflow.evaluation.scores import (
+    MAIN,
+    Score,
+    point_estimates,
+    score_methods,
+    score_table,
+    select,
+)
+from ecgflow.learning.runs import Run
 
-ALL = "all"
-Metrics = Callable[[pd.DataFrame, np.ndarray, np.ndarray], dict[str, np.ndarray]]
+NORMAL = "N"
+
+
+def detection_metrics(rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray) -> Metrics:
+    abnormal, flagged = (rows["label"] != NORMAL).to_numpy(), rows["flagged"].to_numpy()
+    sensitivity = weighted_ratio(flagged & abnormal, abnormal, unit, weights)
+    specificity = weighted_ratio(~flagged & ~abnormal, ~abnormal, unit, weights)
+    return {
+        "auc": weighted_auc(rows["score"].to_numpy(), abnormal, unit, weights),
+        "balanced_accuracy": (sensitivity + specificity) / 2,
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+    }
+
+
+def alert_metrics(
+    rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray, in_sinus: bool
+) -> Metrics:
+    """Of `episodes.compare`'s rows. With `in_sinus`, false urgent alerts count in sinus alone."""
+    ratio = partial(weighted_ratio, unit=unit, weights=weights)
+    false = (rows["row"] == "urgent") & ~rows["hit"]
+    hours = (rows["row"] == "watched") * rows["end_s"] / 3600
+    among = {
+        f"{kind}_sensitivity": (rows["row"] == "event") & (rows["kind"] == kind)
+        for kind in ("episode", "run", "pause", "ectopic_beat")
+    }
+    among["notice_predictivity"] = rows["row"] == "notice"
+    metrics = {name: ratio(marks & rows["hit"], marks) for name, marks in among.items()}
+    if not in_sinus:
+        return metrics | {"false_urgent_per_hour": ratio(false, hours)}
+    return metrics | {
+        "false_urgent_per_hour": ratio(false & rows["sinus"], hours * rows["sinus"]),
+        "false_urgent_per_hour_in_any_rhythm": ratio(false, hours),
+    }
+
+
+def scorer(rows: pd.DataFrame, own_experiment: bool) -> Scorer:
+    if "hit" not in rows:
+        return Scorer(["record", "beat", "label"], detection_metrics, "auc")
+    return Scorer(
+        ["record", "kind", "start_s", "end_s"],
+        partial(alert_metrics, in_sinus=own_experiment),
+        "false_urgent_per_hour",
+        asked=lambda rows: select(rows, row=["event", "watched"]),
+    )
+
+
+def run_metrics(predictions: pd.DataFrame, run: Run) -> dict[str, float]:
+    rows = select(predictions, variant=MAIN, partition="test")
+    tests = rows.groupby("experiment") if "experiment" in rows else [(run.experiment, rows)]
+    found = [
+        (name, "test", without_resampling(scorer(own, name == run.experiment).measure, own))
+        for name, own in tests
+    ]
+    return point_estimates(found, run.experiment)
 
 
 def rows_tested(runs: list[Run]) -> pd.DataFrame:
     """The test rows of one experiment's runs."""
     tables = [
-        pd.read_parquet(run.folder / PREDICTIONS).assign(method=run.method, seed=run.seed)
-        for run in runs
+        read_predictions(r.folder, partition="test").assign(method=r.method, split=0, seed=r.seed)
+        for r in runs
     ]
-    rows = pd.concat(tables, ignore_index=True).query("partition == 'test'")
+    rows = pd.concat(tables, ignore_index=True)
     return rows if "experiment" in rows else rows.assign(experiment=runs[0].experiment)
 
 
 def score(runs: list[Run], rows: pd.DataFrame, resamples: int) -> pd.DataFrame:
-    """A row for each seed and metric, and their mean with `all` as its split and seed."""
-    table = []
-    for experiment, own in rows.groupby("experiment", sort=False):
-        metrics: Metrics = detection_metrics
-        if "hit" in rows:
-            metrics = partial(alert_metrics, in_sinus=experiment == runs[0].experiment)
-        # One patient's beats can only be resampled one by one.
-        units = own["patient" if own["patient"].nunique() > 1 or "hit" in rows else "beat"]
-        own = own.assign(unit=pd.factorize(units, sort=True)[0])
-        weights = patient_weights(units.nunique(), resamples)
+    """The scores of one experiment's runs in each of its test sets, from `rows_tested`."""
+
+    def scores(name: str, own: pd.DataFrame) -> Iterator[Score]:
+        measure = scorer(own, name == runs[0].experiment).measure
+        bootstrap = Bootstrap.over([own], resamples)
+        sample = replace(bootstrap, weights=bootstrap.weights[:1])
         for variant, part, resampled in _variants(own):
-            drawn = weights if resampled else weights[:1]
-            for method, by_method in part.groupby("method", sort=False):
-                seeds = {
-                    seed: metrics(one, one["unit"].to_numpy(), drawn)
-                    for seed, one in by_method.groupby("seed")
-                }
-                for metric in next(iter(seeds.values())):
-                    values = {(0, seed): found[metric] for seed, found in seeds.items()}
-                    mean = defined_mean(np.array(list(values.values())), axis=0)
-                    table += [
-                        (
-                            experiment,
-                            method,
-                            variant,
-                            *repeat,
-                            metric,
-                            *estimate_with_interval(value),
-                        )
-                        for repeat, value in [*values.items(), ((ALL, ALL), mean)]
-                        if np.isfinite(value[0])
-                    ]
-    names = ["experiment", "method", "variant", "split", "seed", "metric"]
-    scores = pd.DataFrame(table, columns=[*names, "value", "ci_low", "ci_high"])
-    return scores.assign(study="anomaly", partition="test")
+            yield from score_methods(part, variant, measure, bootstrap if resampled else sample)
+
+    tests = rows.groupby("experiment", sort=False)
+    return pd.concat(score_table("anomaly", name, scores(name, own)) for name, own in tests)
 
 
 def _variants(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, bool]]:
     """Each variant's name and rows, and whether it has an interval."""
     for variant, part in rows.groupby("variant", sort=False):
         yield str(variant), part, True
-    main = rows[rows["variant"] == "main"]
+    main = rows[rows["variant"] == MAIN]
     if "in_source_test" in main:
         yield "source-protocol", main[main["in_source_test"]], True
         if main["development"].any():

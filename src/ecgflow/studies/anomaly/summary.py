@@ -1,18 +1,19 @@
 """From the study's runs to its scores and figures."""
 
 from collections.abc import Mapping
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ecgflow.cache.entry import CacheEntry
-from ecgflow.learning.runs import CURVES, PREDICTIONS, RESULT, Run
+from ecgflow.evaluation.predictions import group_runs, read_predictions
+from ecgflow.evaluation.scores import ALL, MAIN, select
+from ecgflow.learning.runs import CURVES, RESULT, Run
 from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
 from ecgflow.studies.anomaly import figures
-from ecgflow.studies.anomaly.metrics import ALL, rows_tested, score
+from ecgflow.studies.anomaly.metrics import rows_tested, score
 from ecgflow.studies.anomaly.plan import EXAMPLES
 
 _HEADLINE = ["auc", "balanced_accuracy", "episode_sensitivity", "false_urgent_per_hour"]
@@ -21,19 +22,17 @@ _HEADLINE = ["auc", "balanced_accuracy", "episode_sensitivity", "false_urgent_pe
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
     tables = []
     used: dict[str, list[CacheEntry]] = {}
-    for name, group in groupby(runs, lambda run: run.experiment):
-        own = list(group)
+    for name, own in group_runs(runs, "experiment").items():
         rows = rows_tested(own)
         tables.append(score(own, rows, settings["resamples"]))
         used |= dict.fromkeys(set(rows["experiment"]), own[0].entries)
-        main = rows[rows["variant"] == "main"]
+        main = select(rows, variant=MAIN)
         if "hit" in rows:
-            _describe_monitor(name, main[main["seed"] == own[0].seed], summary)
+            _describe_monitor(name, select(main, seed=own[0].seed), summary)
         else:
             _describe_beats(own, main, tables[-1], summary)
     scores = pd.concat(tables)
-    means = scores[(scores["seed"] == ALL) & (scores["variant"] == "main")]
-    summary.add_scores(scores, means[means["metric"].isin(_HEADLINE)], used)
+    summary.add_scores(scores, select(scores, seed=ALL, variant=MAIN, metric=_HEADLINE), used)
 
 
 def _describe_monitor(name: str, rows: pd.DataFrame, summary: Summary) -> None:
@@ -54,7 +53,7 @@ def _describe_beats(
     runs: list[Run], rows: pd.DataFrame, scores: pd.DataFrame, summary: Summary
 ) -> None:
     name = runs[0].experiment
-    firsts = {method: next(group) for method, group in groupby(runs, lambda run: run.method)}
+    firsts = {method: own[0] for method, own in group_runs(runs, "method").items()}
 
     def add(kind: str, figure: Any, caption: str) -> None:
         summary.add_figure(f"anomaly-{kind}-{name}", figure, f"{name}: {caption}")
@@ -68,14 +67,14 @@ def _describe_beats(
     elif not runs[0].settings["experiment"]["adapt"]:
         return
     else:
-        by_record = scores[scores["variant"].str.startswith("record-") & (scores["seed"] == ALL)]
-        if len(by_record := by_record[by_record["metric"] == "auc"]):
+        aucs = select(scores, seed=ALL, metric="auc")
+        if len(by_record := aucs[aucs["variant"].str.startswith("record-")]):
             add("records", figures.record_figure(by_record), "AUC in each test record.")
     for patient in runs[0].settings["experiment"]["shared_patients"]:
         summary.notes.append(f"{name} follows a published protocol with {patient} on both sides.")
 
     first_seeds = rows[rows["seed"] == rows["method"].map({m: r.seed for m, r in firsts.items()})]
-    thresholds = {m: read_json(r.folder / RESULT)["thresholds"]["main"] for m, r in firsts.items()}
+    thresholds = {m: read_json(r.folder / RESULT)["thresholds"][MAIN] for m, r in firsts.items()}
     add(
         "errors",
         figures.density_figure(first_seeds, thresholds),
@@ -97,7 +96,7 @@ def _describe_beats(
         with np.load(folder / EXAMPLES) as stored:
             examples[method] = dict(stored)
     method, folder = next(iter(shown.items()))
-    called = pd.read_parquet(folder / PREDICTIONS).iloc[examples[method]["rows"]]
+    called = read_predictions(folder).iloc[examples[method]["rows"]]
     add("examples", figures.examples_figure(examples[method], called), "test beats of each class.")
     add("epochs", figures.epochs_figure(examples), "a validation beat, rebuilt every fifth epoch.")
     add(

@@ -10,21 +10,21 @@ import pandas as pd
 from ecgflow.config.beats import Scoring
 from ecgflow.evaluation.calibration import calibration_sums
 from ecgflow.evaluation.metrics import confusion_by_patient
-from ecgflow.learning.runs import PREDICTIONS, RESULT, Run
+from ecgflow.evaluation.predictions import read_predictions
+from ecgflow.evaluation.scores import ALL, MAIN, Cell, Repeat, select
+from ecgflow.learning.runs import RESULT, Run
 from ecgflow.storage import read_json
-from ecgflow.studies.beats.tasks import DETECTED, NO_BEAT
 
-ALL = "all"
+# In the `detected` variant, a missed beat is predicted as NO_BEAT, and a false one labelled so.
+DETECTED, NO_BEAT = "detected", "O"
 BANDS = ("rate-slow", "rate-usual", "rate-fast")
 CALIBRATED = ("S", "V")
-Repeat = tuple[str, str]
-"""A split and a seed."""
-Cells = dict[tuple[str, str, str], dict[Repeat, np.ndarray]]
-"""By method, variant and partition. A patient is the first axis of each array."""
+Cells = dict[Cell, dict[Repeat, np.ndarray]]
+"""A patient is the first axis of each array."""
 
 
 @dataclass(frozen=True)
-class Tally:
+class Confusions:
     experiment: str
     task: str
     classes: list[str]
@@ -36,14 +36,14 @@ class Tally:
 
     def tested(self, method: str) -> np.ndarray:
         """A method's test counts by patient, summed over its runs."""
-        return np.sum(list(self.counts[method, "main", "test"].values()), axis=0)
+        return np.sum(list(self.counts[method, MAIN, "test"].values()), axis=0)
 
     @property
     def methods(self) -> list[str]:
         return list(dict.fromkeys(method for method, _, _ in self.counts))
 
 
-def tally(name: str, runs: list[Run], scoring: Scoring) -> Tally:
+def count_confusions(name: str, runs: list[Run], scoring: Scoring) -> Confusions:
     """Count the runs' predictions for the experiment `name`, their own or a further test."""
     experiment = runs[0].settings["experiment"]
     classes = read_json(runs[0].folder / RESULT)["classes"]
@@ -52,17 +52,19 @@ def tally(name: str, runs: list[Run], scoring: Scoring) -> Tally:
     counts: Cells = defaultdict(dict)
     calibration: Cells = defaultdict(dict)
     for run in runs:
-        rows = pd.read_parquet(run.folder / PREDICTIONS, filters=[("experiment", "==", name)])
+        rows = read_predictions(run.folder, experiment=name)
+        rows["unit"] = pd.Index(patients).get_indexer(rows["patient"])
         # Folds are pooled: one alone may lack a class.
-        repeat = (ALL if experiment.cross_validate else str(run.split), str(run.seed))
+        repeat = (ALL if experiment.cross_validate else run.split, run.seed)
         for variant, partition, part in _variants(rows, scoring, without):
             names = [*classes, NO_BEAT] if variant == DETECTED else classes
+            matrices = confusion_by_patient(part, names, part["unit"].to_numpy(), len(patients))
             cell = counts[run.method, variant, partition]
-            cell[repeat] = cell.get(repeat, 0) + confusion_by_patient(part, names, patients)
-            if experiment.task == "aami" and variant in ("main", "one-lead"):
+            cell[repeat] = cell.get(repeat, 0) + matrices
+            if experiment.task == "aami" and variant in (MAIN, "one-lead"):
                 cell = calibration[run.method, variant, partition]
-                cell[repeat] = cell.get(repeat, 0) + _calibration(part, patients)
-    return Tally(name, experiment.task, classes, patients, dict(counts), dict(calibration))
+                cell[repeat] = cell.get(repeat, 0) + _calibration(part, len(patients))
+    return Confusions(name, experiment.task, classes, patients, dict(counts), dict(calibration))
 
 
 def _variants(
@@ -70,7 +72,7 @@ def _variants(
 ) -> Iterator[tuple[str, str, pd.DataFrame]]:
     for (variant, partition), part in rows.groupby(["variant", "partition"]):
         yield variant, partition, part
-    tested = rows.query("variant == 'main' and partition == 'test'")
+    tested = select(rows, variant=MAIN, partition="test")
     for band, part in tested.groupby(
         np.searchsorted(scoring.heart_rate_edges, tested["heart_rate"])
     ):
@@ -80,13 +82,10 @@ def _variants(
             yield f"without-{record.partition('/')[2]}", "test", rest
 
 
-def _calibration(rows: pd.DataFrame, patients: list[str]) -> np.ndarray:
-    sums = []
-    for name in CALIBRATED:
-        called = rows[rows["predicted"] == name]
-        right = (called["label"] == name).to_numpy()
-        patient = pd.Index(patients).get_indexer(called["patient"])
-        sums.append(
-            calibration_sums(called["confidence"].to_numpy(), right, patient, len(patients))
-        )
+def _calibration(rows: pd.DataFrame, patients: int) -> np.ndarray:
+    calls = (rows[rows["predicted"] == name] for name in CALIBRATED)
+    sums = [
+        calibration_sums(c["confidence"], c["label"] == c["predicted"], c["unit"], patients)
+        for c in calls
+    ]
     return np.stack(sums, 1)

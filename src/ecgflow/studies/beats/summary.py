@@ -9,9 +9,11 @@ import pandas as pd
 
 from ecgflow.cache.load import BeatSet
 from ecgflow.config.beats import Scoring
+from ecgflow.evaluation.predictions import group_runs
+from ecgflow.evaluation.scores import ALL, MAIN, select
 from ecgflow.learning.runs import Run
 from ecgflow.report.summary import Summary
-from ecgflow.studies.beats.confusions import ALL, tally
+from ecgflow.studies.beats.confusions import count_confusions
 from ecgflow.studies.beats.figures import scores as score_figures
 from ecgflow.studies.beats.figures import shapes as shape_figures
 from ecgflow.studies.beats.metrics import HEADLINE, difference_name, fitting_calibration, score
@@ -19,22 +21,19 @@ from ecgflow.studies.beats.metrics import HEADLINE, difference_name, fitting_cal
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
     scoring: Scoring = settings["scoring"]
-    experiments = [list(group) for _, group in groupby(runs, lambda run: run.experiment)]
-    tests = {
-        name: group for group in experiments for name in group[0].tests or [group[0].experiment]
-    }
-    tallies = [tally(name, group, scoring) for name, group in tests.items()]
-    scores = pd.concat(score(one, scoring) for one in tallies).assign(study="beats")
-    means = scores[(scores["seed"] == ALL) & (scores["partition"] == "test")]
-    main = means[means["variant"] == "main"]
+    experiments = group_runs(runs, "experiment")
+    tests = {test: own for name, own in experiments.items() for test in own[0].tests or [name]}
+    counted = [count_confusions(name, own, scoring) for name, own in tests.items()]
+    scores = pd.concat(score(one, scoring) for one in counted)
+    means = select(scores, seed=ALL, partition="test")
     headline = pd.concat(
-        main[(main["experiment"] == one.experiment) & (main["metric"] == metric)]
-        for one in tallies
+        select(means, variant=MAIN, experiment=one.experiment, metric=metric)
+        for one in counted
         for metric in HEADLINE[one.task]
     )
     summary.add_scores(scores, headline, {name: g[0].entries for name, g in tests.items()})
 
-    for first, *_ in experiments:
+    for first, *_ in experiments.values():
         trained = {e.patient for e in first.entries if e.id not in first.test_records}
         for entry in first.entries:
             if entry.id in first.test_records and entry.patient in trained:
@@ -51,7 +50,7 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
             summary.notes.append(f"The calibration that fits {method} in {name} is {lines}.")
 
     # A figure of a beat is a copy of it, so only records that may be passed on are drawn.
-    drawable = {e.folder for g in experiments for e in g[0].entries if summary.may_show(e)}
+    drawable = {e.folder for own in tests.values() for e in own[0].entries if summary.may_show(e)}
     if drawable:
         beats = BeatSet(sorted(drawable))
         summary.add_figure(
@@ -72,14 +71,14 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
         )
     stretched = means[means["variant"].str.startswith("stretch")]
     for pair in [p for p in pairs if difference_name(p) in set(stretched["method"])][:1]:
-        shown = [one for one in tallies if set(pair) <= set(one.methods)]
+        shown = [one for one in counted if set(pair) <= set(one.methods)]
         summary.add_figure(
             "beats-heart-rate",
             score_figures.heart_rate_figure(means, shown, pair, scoring),
             "Whether topology withstands slow and fast hearts, with 95% intervals. The stretched "
             "beats are a sample from each patient and class, so compare them with factor 1.",
         )
-    for one in tallies:
+    for one in counted:
         summary.add_figure(
             f"beats-confusion-{one.experiment}",
             score_figures.confusion_figure(one),

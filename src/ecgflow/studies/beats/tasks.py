@@ -1,7 +1,6 @@
 """Each task's classes, and which beats a run trains and is tested on."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,16 +9,16 @@ from ecgflow.cache.load import BeatSet
 from ecgflow.config.beats import Experiment
 from ecgflow.data.annotations import AAMI, AAMI_SYMBOLS
 from ecgflow.errors import EcgflowError
+from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.learning.splits import Split, fold_split, random_split
 from ecgflow.models.classifiers import Arrays, Classifier, verdicts
+from ecgflow.studies.beats.metrics import run_metrics
 
 # svdb writes S where mitdb writes A. Paced beats are called P, since / cannot end a metric's name.
 _TYPE_NAMES = {"S": "A", "/": "P", "?": "Q"}
 MIN_PATIENTS = 3
-# In the `detected` variant, a missed beat is predicted as NO_BEAT, and a false one labelled so.
-DETECTED, NO_BEAT = "detected", "O"
 _BEATS_AT_ONCE = 32_768
 
 
@@ -70,8 +69,15 @@ class Task:
                 tables.append(predict(classifier, part, self.beats.arrays(part, names), partition))
         return pd.concat(tables)
 
-    def details(self) -> dict[str, Any]:
-        return {"patients": asdict(self.split)}
+    def save(self, recorder: Recorder, predictions: pd.DataFrame) -> None:
+        """End the run, with each prediction under the test set that holds its record."""
+        own, tests = recorder.run.experiment, recorder.run.tests
+        test_of = {record: name for name, records in tests.items() for record in records}
+        rows = predictions.assign(
+            experiment=predictions["record"].map(lambda r: test_of.get(r, own))
+        )
+        metrics = run_metrics(rows, self.classes, own)
+        recorder.save_result(rows, metrics, classes=self.classes, patients=asdict(self.split))
 
 
 def predict(
@@ -103,14 +109,12 @@ def load_task(run: Run) -> Task:
         parts = [rows[~tested], rows[:0], rows[tested]]
         split = Split(*(sorted(part["patient"].unique()) for part in parts))
     else:
-        classes_of = {
-            str(p): set(labels.unique()) for p, labels in rows.groupby("patient")["label"]
-        }
+        patients, members = set(rows["patient"].unique()), rows.groupby("label")["patient"].unique()
         if experiment.cross_validate:
-            split = fold_split(classes_of, experiment.splits, run.split)
+            split = fold_split(patients, experiment.splits, run.split)
         else:
-            shares = experiment.validation_share, experiment.test_share
-            split = random_split(classes_of, *shares, seed=run.split)
+            fractions = experiment.validation_share, experiment.test_share
+            split = random_split(patients, dict(members), *fractions, seed=run.split)
         parts = [rows[rows["patient"].isin(side)] for side in asdict(split).values()]
     if parts[0]["label"].nunique() < 2 or parts[2].empty:
         raise EcgflowError(f"{run.title}: training needs two classes, and the test a beat.")

@@ -1,88 +1,100 @@
-"""Every score of a scenario, from its runs' predictions, with intervals over patients."""
+"""The continual study's metrics, from each run's AUC on each task after each stage."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from ecgflow.evaluation.forgetting import defined_mean, transfer_metrics
-from ecgflow.evaluation.intervals import estimate_with_interval, patient_weights
+from ecgflow.evaluation import scores
+from ecgflow.evaluation.comparison import Scorer
+from ecgflow.evaluation.forgetting import transfer_metrics
+from ecgflow.evaluation.intervals import Bootstrap, Metrics, without_resampling
+from ecgflow.evaluation.metrics import defined_mean
+from ecgflow.evaluation.predictions import read_predictions
+from ecgflow.evaluation.ranking import weighted_auc
+from ecgflow.evaluation.scores import MAIN, MEAN, Cell, Repeat, Score
 from ecgflow.learning.runs import PREDICTIONS, Run
-from ecgflow.studies.continual.matrices import auc_matrices
 
-ALL = "all"
+PAIR_SCORED = "pair-scored"
 COMPARED = (("best", "clops"), ("best", "finetune"), ("clops", "finetune"), ("clops", "replay"))
 
-Matrices = dict[tuple[int, int], np.ndarray]
-"""By split and seed."""
+
+def auc_matrices(
+    rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray
+) -> dict[tuple[str, str], np.ndarray]:
+    """By variant and partition, macro AUCs as stages by tasks by resamples; NaN where unscored."""
+    score, label = rows["score"].to_numpy(), rows["label"].to_numpy()
+    tasks, cells = rows["stage"].max() + 1, defaultdict(list)
+    for key, at in rows.groupby(["variant", "partition", "stage", "task", "class"]).indices.items():
+        cells[key[:4]].append(weighted_auc(score[at], label[at], unit[at], weights))
+    matrices = {key[:2]: np.full((tasks, tasks, len(weights)), np.nan) for key in cells}
+    for (variant, partition, stage, task), by_class in cells.items():
+        matrices[variant, partition][stage, task] = defined_mean(by_class)
+    return matrices
 
 
-def method_of(run: Run) -> str:
-    return run.method.removesuffix(f".{run.settings['variant']}")
+def run_metrics(rows: pd.DataFrame) -> dict[str, float]:
+    matrices = without_resampling(auc_matrices, rows)
+    return scores.point_estimates((*key, transfer_metrics(auc)) for key, auc in matrices.items())
 
 
-def score_scenario(runs: list[Run], resamples: int) -> pd.DataFrame:
-    """One draw of patients serves all runs, so differences are paired, and a patient who is tested
-    in several splits still counts as one."""
-    name, tasks = runs[0].experiment, len(runs[0].settings["scenario"].tasks)
-    firsts = {run.split: run for run in runs}.values()
-    ids = [pd.read_parquet(r.folder / PREDICTIONS, columns=["patient"])["patient"] for r in firsts]
-    patients = sorted({patient for column in ids for patient in column.unique()})
-    draws = np.ascontiguousarray(patient_weights(len(patients), resamples).T)
-    weights = pd.DataFrame(draws, patients, copy=False)
+def scorer(rows: pd.DataFrame, own_experiment: bool) -> Scorer:
+    return Scorer(
+        ["frame", "lead", "class", "label"],
+        auc_matrices,
+        "placement",
+        by_example=_placements,
+        mean=lambda runs: _mean(auc for run in runs for auc in run.values()),
+    )
 
-    groups: dict[tuple[str, str, str], Matrices] = defaultdict(dict)
+
+def score(runs: list[Run], resamples: int) -> pd.DataFrame:
+    """The scores of one scenario's runs."""
+    splits = {run.split: run.folder / PREDICTIONS for run in runs}.values()
+    bootstrap = Bootstrap.over([pd.read_parquet(f, columns=["patient"]) for f in splits], resamples)
+    cells: dict[Cell, dict[Repeat, np.ndarray]] = defaultdict(dict)
     for run in runs:
-        predictions, own = pd.read_parquet(run.folder / PREDICTIONS), run.settings["variant"]
-        for (variant, partition), auc in auc_matrices(predictions, tasks, weights).items():
-            shown = variant if own == "main" else f"{own}-{variant}".removesuffix("-main")
-            groups[method_of(run), shown, partition][run.split, run.seed] = auc
-
-    rows: list[dict[str, Any]] = []
-    for key, matrices in groups.items():
-        for (split, seed), auc in matrices.items():
-            rows += _rows(key, split, seed, transfer_metrics(auc))
-        rows += _rows(key, ALL, ALL, _mean(matrices, list(matrices)))
-    for first, second in _comparisons(list(groups)):
-        shared = [one for one in groups[first] if one in groups[second]]
-        ours, theirs = _mean(groups[first], shared), _mean(groups[second], shared)
-        gains = {metric: ours[metric] - theirs[metric] for metric in ours if metric in theirs}
-        rows += _rows((f"{first[0]} minus {second[0]}", *first[1:]), ALL, ALL, gains)
-    return pd.DataFrame(rows).assign(study="continual", experiment=name)
+        own, rows = run.settings["variant"], read_predictions(run.folder)
+        for (variant, partition), auc in bootstrap.apply(auc_matrices, rows).items():
+            shown = variant if own == MAIN else f"{own}-{variant}".removesuffix("-main")
+            cells[run.method.removesuffix(f".{own}"), shown, partition][run.split, run.seed] = auc
+    return scores.score_table("continual", runs[0].experiment, _scores(cells))
 
 
 def lacking_classes(run: Run) -> Iterator[tuple[str, int, list[str]]]:
     """Each partition and task number that has classes with no positive or no negative."""
-    table = pd.read_parquet(run.folder / PREDICTIONS, filters=[("variant", "==", "main")])
+    table = read_predictions(run.folder, variant=MAIN)
     kinds = table.groupby(["partition", "task", "class"])["label"].nunique().reset_index()
     for (partition, task), rows in kinds[kinds["label"] < 2].groupby(["partition", "task"]):
         yield partition, task, [name.partition(":")[2] for name in rows["class"]]
 
 
-def _comparisons(keys: list[tuple[str, str, str]]) -> Iterator[tuple[Any, Any]]:
-    """`COMPARED`, and each ablation against CLOPS itself."""
-    for key in keys:
-        method, variant, partition = key
-        rivals = [second for first, second in COMPARED if (first, "main") == (method, variant)]
-        for rival in [method] if method == "clops" and variant != "main" else rivals:
-            if (rival, "main", partition) in keys:
-                yield key, (rival, "main", partition)
+def _scores(cells: dict[Cell, dict[Repeat, np.ndarray]]) -> Iterator[Score]:
+    """Each method's; then the differences of `COMPARED`, and of each ablation from CLOPS itself."""
+    for cell, runs in cells.items():
+        for repeat, auc in runs.items():
+            yield from scores.scores_of(cell, {repeat: transfer_metrics(auc)})
+        yield from scores.scores_of(cell, {MEAN: _mean(runs.values())})
+    for (method, variant, partition), ours in cells.items():
+        rivals = [second for first, second in COMPARED if (first, MAIN) == (method, variant)]
+        for rival in [method] if method == "clops" and variant != MAIN else rivals:
+            if theirs := cells.get((rival, MAIN, partition)):
+                means = (_mean(side[r] for r in ours if r in theirs) for side in (ours, theirs))
+                cell = (f"{method} minus {rival}", variant, partition)
+                yield from scores.scores_of(cell, {MEAN: scores.difference(*means)})
 
 
-def _mean(matrices: Matrices, chosen: list[tuple[int, int]]) -> dict[str, np.ndarray]:
-    """Averaged cell by cell, so that a resample that lacks a rare class in one split keeps the
-    task."""
-    return transfer_metrics(defined_mean(np.array([matrices[one] for one in chosen])))
+def _mean(matrices: Iterable[np.ndarray]) -> Metrics:
+    """Entry by entry, so that a resample that lacks a rare class in one split keeps the task."""
+    return transfer_metrics(defined_mean(list(matrices)))
 
 
-def _rows(
-    key: tuple[str, ...], split: int | str, seed: int | str, metrics: dict[str, np.ndarray]
-) -> Iterator[dict[str, Any]]:
-    about = dict(zip(("method", "variant", "partition"), key, strict=True))
-    for metric, values in metrics.items():
-        if np.isfinite(values[0]):
-            value, low, high = estimate_with_interval(values)
-            figures = {"value": value, "ci_low": low, "ci_high": high}
-            yield about | {"split": split, "seed": seed, "metric": metric} | figures
+def _placements(rows: pd.DataFrame) -> pd.Series:
+    """Few patients have an AUC of their own. A frame's placement is its part in the final one: the
+    fraction of all frames with the other label that it is rightly ranked against."""
+    last = rows[rows["stage"] == rows["stage"].max()]
+    block, side = (last.groupby(["task", "class", *more])["score"] for more in ([], ["label"]))
+    others = block.transform("size") - side.transform("size")
+    below = (block.rank() - side.rank()) / others.where(others > 0)
+    return below.where(last["label"], 1 - below).reindex(rows.index)

@@ -1,7 +1,7 @@
 """A scenario's tasks, cut from the caches, and the one split of patients that they share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,9 +15,8 @@ from ecgflow.config.continual import Scenario, TaskFilter
 from ecgflow.config.schema import unknown
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.continual.examples import Task, cached_frames, take
-from ecgflow.learning.splits import random_split
+from ecgflow.learning.splits import three_way_split
 
-PARTITIONS = ("train", "validation", "test")
 # A class with fewer patients than this in a task is left to chance, and reported where it lacks.
 _COMMON = 12
 
@@ -43,20 +42,17 @@ class Cohort:
         sets = {name.partition(":")[0] for task in self.tasks for name in task.classes}
         return len(sets) == 1 and all((t.examples["labels"].sum(1) == 1).all() for t in self.tasks)
 
-    def sides(self, split: int) -> dict[str, list[int]]:
+    def sides(self, split: int) -> dict[str, np.ndarray]:
         """Each partition's patients. Every common class of every task is in all three."""
-        classes_of: dict[str, set[str]] = {patient: set() for patient in self.patients}
-        for task in self.tasks:
-            for name, has in zip(task.classes, task.examples["labels"].T, strict=True):
-                members = self.patients[np.unique(task.examples["patient"][has == 1].numpy())]
-                for patient in members if len(members) >= _COMMON else ():
-                    classes_of[patient].add(f"{task.name}/{name}")
-        tested, validated = self.scenario.test_share, self.scenario.validation_share
-        outer = random_split(classes_of, 0, tested, split)
-        rest = {patient: classes_of[patient] for patient in outer.train}
-        inner = random_split(rest, 0, validated / (1 - tested), split)
-        numbers = (self.patients.searchsorted(s) for s in (inner.train, inner.test, outer.test))
-        return {name: side.tolist() for name, side in zip(PARTITIONS, numbers, strict=True)}
+        members = {
+            f"{task.name}/{name}": self.patients[own]
+            for task in self.tasks
+            for name, has in zip(task.classes, task.examples["labels"].T, strict=True)
+            if len(own := np.unique(task.examples["patient"][has == 1].numpy())) >= _COMMON
+        }
+        fractions = self.scenario.validation_share, self.scenario.test_share
+        sides = asdict(three_way_split(self.patients, members, *fractions, split))
+        return {name: self.patients.searchsorted(side) for name, side in sides.items()}
 
     def partitions(self, split: int, length: int) -> dict[str, list[Task]]:
         """Each partition's part of every task, with frames of that length."""

@@ -1,38 +1,35 @@
 """From the study's runs to its scores and figures."""
 
 from collections.abc import Mapping
-from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
 from ecgflow.config.continual import Ablations
+from ecgflow.evaluation.predictions import group_runs
+from ecgflow.evaluation.scores import ALL, MAIN, select
 from ecgflow.learning.runs import Run
 from ecgflow.report.published import load_paper
 from ecgflow.report.summary import Summary
 from ecgflow.studies.continual.figures import scores as score_figures
 from ecgflow.studies.continual.figures import storage as storage_figures
-from ecgflow.studies.continual.matrices import PAIR_SCORED
-from ecgflow.studies.continual.metrics import ALL, lacking_classes, score_scenario
+from ecgflow.studies.continual.metrics import PAIR_SCORED, lacking_classes, score
 from ecgflow.studies.continual.plan import CLOPS, ORDERS, RULES
 from ecgflow.studies.continual.similarity import STORAGE, curriculum
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
-    scenarios = {name: list(own) for name, own in groupby(runs, lambda run: run.experiment)}
-    scores = pd.concat(score_scenario(own, settings["resamples"]) for own in scenarios.values())
-    means = scores[scores["seed"] == ALL]
-    main = means[(means["variant"] == "main") & ~means["method"].str.contains(" minus ")]
-    headline = main[(main["partition"] == "test") & main["metric"].isin(["average_auc", "bwt"])]
+    scenarios = group_runs(runs, "experiment")
+    scores = pd.concat(score(own, settings["resamples"]) for own in scenarios.values())
+    means = select(scores, seed=ALL)
+    main = select(means[~means["method"].str.contains(" minus ")], variant=MAIN)
+    headline = select(main, partition="test", metric=["average_auc", "bwt"])
     summary.add_scores(scores, headline, {name: own[0].entries for name, own in scenarios.items()})
 
     for name, own in scenarios.items():
-        _add_notes(summary, own, means[means["experiment"] == name])
-        _add_table(summary, own[0], main[main["experiment"] == name])
-        traced: dict[str, list[Run]] = {}
-        for run in (run for run in own if run.settings["traced"]):
-            traced.setdefault(run.method, []).append(run)
-        if traced:
+        _add_notes(summary, own, select(means, experiment=name))
+        _add_table(summary, own[0], select(main, experiment=name))
+        if traced := group_runs((run for run in own if run.settings["traced"]), "method"):
             summary.add_figure(
                 f"continual-curves-{name}",
                 score_figures.curves_figure(traced),
@@ -44,22 +41,20 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
             storage = pd.read_parquet(clops.folder / STORAGE)
             _add_storage(summary, clops, storage)
             if (ablations := settings["ablations"]) and ablations.scenario == name:
-                tested = means[(means["experiment"] == name) & (means["partition"] == "test")]
+                tested = select(means, experiment=name, partition="test")
                 _add_ablations(summary, ablations, tested, storage)
 
 
 def _add_notes(summary: Summary, runs: list[Run], means: pd.DataFrame) -> None:
     name, tasks = runs[0].experiment, runs[0].settings["scenario"].tasks
-    for run in {run.split: run for run in runs if run.settings["variant"] == "main"}.values():
+    for run in {run.split: run for run in runs if run.settings["variant"] == MAIN}.values():
         summary.notes += [
             f"{name}, split {run.split}: the {partition} patients of task {tasks[number].name} "
             f"cannot score {', '.join(classes)}, which the averages leave out."
             for partition, number, classes in lacking_classes(run)
         ]
-    paired = means[(means["variant"] == PAIR_SCORED) & (means["metric"] == "average_auc")]
-    if values := [
-        f"{r.method} {r.value:.3f}" for r in paired.itertuples() if r.partition == "test"
-    ]:
+    paired = select(means, variant=PAIR_SCORED, partition="test", metric="average_auc")
+    if values := [f"{row.method} {row.value:.3f}" for row in paired.itertuples()]:
         summary.notes.append(
             f"{name}, pair-scored test AUC: {', '.join(values)}. That variant is told each frame's "
             "task, so it cannot be compared with the rest or with the paper."
@@ -103,15 +98,15 @@ def _add_ablations(
     if ablations.storage and ablations.acquisition:
         summary.add_figure(
             "continual-ablations",
-            score_figures.ablation_figure(means[means["method"] == CLOPS], ablations),
+            score_figures.ablation_figure(select(means, method=CLOPS), ablations),
             f"{ablations.scenario}: average test AUC, from one seed on {ablations.grid_splits} of "
             "the splits. Where all is stored or all replayed, the rule for choosing has no effect.",
         )
-    changes = means[means["method"] == f"{CLOPS} minus {CLOPS}"]
+    changes = select(means, method=f"{CLOPS} minus {CLOPS}", variant=[*RULES, *ORDERS])
     orders = [" → ".join(curriculum(storage, easy_first)) for easy_first in (True, False)]
     summary.add_figure(
         "continual-order",
-        storage_figures.order_figure(storage, changes[changes["variant"].isin([*RULES, *ORDERS])]),
+        storage_figures.order_figure(storage, changes),
         f"{ablations.scenario}: task similarity in the first split, and what another rule or order "
         f"changes on {ablations.splits} of the splits, with 95% intervals. In the first, "
         f"easy-to-hard is {orders[0]}, and hard-to-easy is {orders[1]}.",

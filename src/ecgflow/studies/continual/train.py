@@ -9,14 +9,14 @@ import pandas as pd
 from torch import Tensor
 
 from ecgflow.config.continual import Method, Scenario
-from ecgflow.evaluation.forgetting import macro_auc, transfer_metrics
+from ecgflow.evaluation.forgetting import macro_auc
 from ecgflow.learning.continual.examples import Task
 from ecgflow.learning.continual.learner import Learner, Recipe
 from ecgflow.learning.continual.outputs import Outputs
 from ecgflow.learning.continual.saved import SavedLearner, probe_of
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
-from ecgflow.studies.continual.matrices import PAIR_SCORED, auc_matrices
+from ecgflow.studies.continual.metrics import PAIR_SCORED, run_metrics
 from ecgflow.studies.continual.scenario import Cohort, load_cohort
 from ecgflow.studies.continual.similarity import STORAGE, curriculum
 
@@ -65,13 +65,8 @@ def train(run: Run, recorder: Recorder) -> None:
         saved = SavedLearner(learner, probes, recorder.simulated, not recorder.redistributable)
         saved.save(recorder.folder / MODEL, [entry.folder for entry in run.entries])
     table = _table(predictions, cohort.patients)
-    metrics = {
-        f"{variant}/{partition}_{name}".removeprefix("main/"): float(values[0])
-        for (variant, partition), matrix in auc_matrices(table, len(names)).items()
-        for name, values in transfer_metrics(matrix).items()
-    }
     stored = len(learner.buffer["task"])
-    recorder.save_result(table, metrics, tasks=names, stored_frames=stored)
+    recorder.save_result(table, run_metrics(table), tasks=names, stored_frames=stored)
 
 
 def recipe_for(method: Method, cohort: Cohort, seed: int) -> Recipe:

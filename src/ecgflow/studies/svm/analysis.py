@@ -9,17 +9,19 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 
 from ecgflow.config.svm import WaveProtocol
+from ecgflow.evaluation.scores import MAIN
+from ecgflow.learning.splits import deal_folds
 from ecgflow.models.confidence import DENSITIES, DensityConfidence
 from ecgflow.models.representations import MagnitudeScaler, Representation, View
 from ecgflow.models.significance import MEASURES, WaveformSignificance
-from ecgflow.models.svm import Kernel, deal_folds
+from ecgflow.models.svm import Kernel
 from ecgflow.models.svm_ensembles import BalancedSubsets, CommitteeSVM
 from ecgflow.models.svm_search import AnnealedSVM, GridSVM, ThreeStrikesSVM
 from ecgflow.studies.svm.plan import COMPARISONS, SIGNIFICANCE
 from ecgflow.studies.svm.waves import Cohort
 from ecgflow.topology.transformers import BettiCurves
 
-MAIN, UNNESTED, LEAVE_ONE_OUT = "main", "unnested", "leave-one-out"
+UNNESTED, LEAVE_ONE_OUT = "unnested", "leave-one-out"
 # What the other kernels, the other views and balancing are set against.
 REFERENCE = "kernel-gaussian"
 _BETTI_LEVELS = 50

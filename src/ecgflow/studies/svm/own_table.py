@@ -12,9 +12,10 @@ from ecgflow.config.schema import unknown
 from ecgflow.config.svm import Svm, WaveProtocol
 from ecgflow.data.formats.wave_table import WaveTable, name_key, read_waves
 from ecgflow.errors import EcgflowError
+from ecgflow.evaluation.scores import ALL, MAIN, select
 from ecgflow.storage import replacing
-from ecgflow.studies.svm.analysis import MAIN, analyse
-from ecgflow.studies.svm.metrics import ALL, Outcome, score
+from ecgflow.studies.svm.analysis import analyse
+from ecgflow.studies.svm.metrics import Outcome, score
 from ecgflow.studies.svm.plan import METHODS, PARTS, SIGNIFICANCE
 from ecgflow.studies.svm.waves import Cohort, name_of_rest
 
@@ -51,7 +52,7 @@ def study_table(
 
     outcomes = [_outcome(name, cohort) for name, cohort in cohorts.items()]
     scores = pd.concat(score(one, Svm.model_fields["resamples"].default) for one in outcomes)
-    scores = scores[scores["seed"] == ALL]
+    scores = select(scores, seed=ALL)
     # Imported late, so that a fault in the table is named without waiting for matplotlib.
     from ecgflow.studies.svm.page import render_page
 

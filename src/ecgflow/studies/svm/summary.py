@@ -1,29 +1,31 @@
 """From the study's runs to its scores and figures."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ecgflow.learning.runs import PREDICTIONS, RESULT, Run
+from ecgflow.evaluation.predictions import group_runs, read_predictions
+from ecgflow.evaluation.scores import ALL, MAIN, select
+from ecgflow.learning.runs import RESULT, Run
 from ecgflow.models.confidence import LEAST_ASSURANCE
 from ecgflow.report.published import Paper, load_paper
 from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
 from ecgflow.studies.svm.figures import scores as figures
 from ecgflow.studies.svm.figures.confidence import density_figures
-from ecgflow.studies.svm.metrics import ALL, Outcome, headline, score
+from ecgflow.studies.svm.metrics import HEADLINE, Outcome, score
 from ecgflow.studies.svm.train import load_cohort
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
-    experiments = {name: list(group) for name, group in groupby(runs, lambda run: run.experiment)}
+    experiments = group_runs(runs, "experiment")
     used = {name: group[0].entries for name, group in experiments.items()}
     outcomes = [_outcome(group) for group in experiments.values()]
     scores = pd.concat(score(outcome, settings["resamples"]) for outcome in outcomes)
-    summary.add_scores(scores, headline(scores), used)
+    headline = select(scores, seed=ALL, variant=MAIN, metric=HEADLINE)
+    summary.add_scores(scores, headline, used)
     summary.notes.append(
         "accuracy_unnested is Boardman's protocol: the validation that chose the setting also "
         "scores it, and one person's waves may lie on both sides. accuracy and auc are nested, "
@@ -38,7 +40,7 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
     published = {name: _published(paper, group[0]) for name, group in experiments.items()}
     summary.add_figure(
         "svm-table",
-        figures.table_figure(headline(scores), published),
+        figures.table_figure(headline, published),
         "Boardman's accuracies beside ours: by his protocol, then nested and grouped by person.",
     )
     shown = [one for one in outcomes if all(map(summary.may_show, used[one.name]))]
@@ -66,7 +68,7 @@ def illustrations(
     )
     yield (
         "comparisons",
-        figures.comparison_figure(outcomes, scores[scores["seed"] == ALL]),
+        figures.comparison_figure(outcomes, select(scores, seed=ALL)),
         "Other kernels, balancing and other representations, against a Gaussian kernel on the raw "
         "values: nested, on the same folds, with paired 95% intervals. Each p is from a paired "
         "permutation test of whether any kernel, or any view, differs in accuracy.",
@@ -94,9 +96,9 @@ def _published(paper: Paper, run: Run) -> str:
 
 
 def _outcome(runs: list[Run]) -> Outcome:
-    parts = {part: list(group) for part, group in groupby(runs, lambda run: run.method)}
+    parts = group_runs(runs, "method")
     tables = {
-        part: {run.seed: pd.read_parquet(run.folder / PREDICTIONS) for run in group}
+        part: {run.seed: read_predictions(run.folder) for run in group}
         for part, group in parts.items()
     }
     searches = {part: read_json(group[0].folder / RESULT) for part, group in parts.items()}

@@ -10,14 +10,14 @@ from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.signal.windows import sample_around
 from ecgflow.studies.svm.analysis import analyse
-from ecgflow.studies.svm.metrics import point_estimates
+from ecgflow.studies.svm.metrics import run_metrics
 from ecgflow.studies.svm.plan import SIGNIFICANCE
 from ecgflow.studies.svm.waves import Cohort, name_of_rest
 
 
 def train(run: Run, recorder: Recorder) -> None:
     table, details = analyse(run.method, load_cohort(run), run.settings["protocol"], run.seed)
-    metrics = {} if run.method == SIGNIFICANCE else point_estimates(table)
+    metrics = {} if run.method == SIGNIFICANCE else run_metrics(table)
     recorder.save_result(table, metrics, **details)
 
 

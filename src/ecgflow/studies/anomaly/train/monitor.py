@@ -14,7 +14,7 @@ from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
 from ecgflow.learning.splits import fold_split
 from ecgflow.monitor.augmentation import augment
-from ecgflow.monitor.episodes import Reference, alert_metrics, compare
+from ecgflow.monitor.episodes import Reference, compare
 from ecgflow.monitor.inference import Predictor
 from ecgflow.monitor.networks import LeadNetwork, MonitorModel
 from ecgflow.monitor.stream import AlertStream
@@ -24,6 +24,7 @@ from ecgflow.monitor.training import (
     new_model,
     rhythm_examples,
 )
+from ecgflow.studies.anomaly.metrics import run_metrics
 
 _SECONDS_A_READ = 3600
 
@@ -63,15 +64,8 @@ def train(run: Run, recorder: Recorder) -> None:
     model.cpu().save(recorder.folder / MODEL)
 
     predictions = pd.concat(tables, ignore_index=True)
-    metrics = {
-        f"{name}/test_{metric}".removeprefix(f"{run.experiment}/"): values[0]
-        for name, rows in predictions.query("variant == 'main'").groupby("experiment")
-        for metric, values in alert_metrics(
-            rows, np.zeros(len(rows), int), np.ones((1, 1)), in_sinus=name == run.experiment
-        ).items()
-    }
     patients = {"train": sorted({entry.patient for entry in trained}), "folds": folds}
-    recorder.save_result(predictions, metrics, patients=patients)
+    recorder.save_result(predictions, run_metrics(predictions, run), patients=patients)
 
 
 def _evaluate(model: MonitorModel, entries: Iterable[CacheEntry], name: str) -> list[pd.DataFrame]:

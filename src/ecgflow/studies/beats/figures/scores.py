@@ -11,7 +11,7 @@ from ecgflow.config.beats import Scoring
 from ecgflow.evaluation.metrics import classification_metrics
 from ecgflow.report.plots import draw_confusion, interval_text
 from ecgflow.report.style import COLOURS, GREY, new_figure
-from ecgflow.studies.beats.confusions import BANDS, Tally
+from ecgflow.studies.beats.confusions import BANDS, Confusions
 from ecgflow.studies.beats.metrics import HEADLINE, difference_name
 
 
@@ -38,45 +38,47 @@ def topology_table(headline: pd.DataFrame, pairs: list[tuple[str, str]]) -> Figu
     return figure
 
 
-def confusion_figure(tally: Tally) -> Figure:
-    columns = min(3, len(tally.methods))
-    rows = -(-len(tally.methods) // columns)
-    side = max(3.0, 0.38 * len(tally.classes))
+def confusion_figure(counted: Confusions) -> Figure:
+    columns = min(3, len(counted.methods))
+    rows = -(-len(counted.methods) // columns)
+    side = max(3.0, 0.38 * len(counted.classes))
     figure = new_figure(side * columns, side * rows + 0.4)
-    for number, method in enumerate(tally.methods, 1):
+    for number, method in enumerate(counted.methods, 1):
         axis = figure.add_subplot(rows, columns, number)
         # A line for each swept option.
         title = re.sub(r"\.(?=[^\W\d])", "\n", method)
-        draw_confusion(axis, tally.tested(method).sum(0), tally.classes, title)
-    figure.suptitle(f"{tally.experiment}: percent of each true class, over all runs")
+        draw_confusion(axis, counted.tested(method).sum(0), counted.classes, title)
+    figure.suptitle(f"{counted.experiment}: percent of each true class, over all runs")
     return figure
 
 
-def patient_figure(tally: Tally) -> Figure:
-    methods = tally.methods[:3]
-    accuracy = [classification_metrics(tally.tested(m), tally.classes)["accuracy"] for m in methods]
+def patient_figure(counted: Confusions) -> Figure:
+    methods = counted.methods[:3]
+    accuracy = [
+        classification_metrics(counted.tested(m), counted.classes)["accuracy"] for m in methods
+    ]
     order = np.argsort(accuracy[0])[: np.isfinite(accuracy[0]).sum()]
     figure = new_figure(float(np.clip(0.14 * len(order), 7, 14)), 3.8)
     axis = figure.subplots()
     for method, values, colour, marker in zip(methods, accuracy, COLOURS, "ox+", strict=False):
         axis.plot(values[order], marker, color=colour, markersize=4, label=method)
     named = range(0, len(order), len(order) // 120 + 1)
-    axis.set_xticks(named, [tally.patients[order[i]] for i in named], rotation=90, fontsize=7)
-    axis.set(title=f"{tally.experiment}: accuracy for each test patient", ylabel="Accuracy")
+    axis.set_xticks(named, [counted.patients[order[i]] for i in named], rotation=90, fontsize=7)
+    axis.set(title=f"{counted.experiment}: accuracy for each test patient", ylabel="Accuracy")
     axis.legend(loc="lower right")
     return figure
 
 
 def heart_rate_figure(
-    means: pd.DataFrame, tallies: list[Tally], pair: tuple[str, str], scoring: Scoring
+    means: pd.DataFrame, experiments: list[Confusions], pair: tuple[str, str], scoring: Scoring
 ) -> Figure:
     """For each experiment: scores by heart-rate band, under `stretch` and under `warp`."""
     slow, fast = scoring.heart_rate_edges
-    figure = new_figure(10, 0.4 + 2.5 * len(tallies))
-    axes = figure.subplots(len(tallies), 3, sharey="row", squeeze=False)
-    for row, tally in zip(axes, tallies, strict=True):
-        metric = HEADLINE[tally.task][0]
-        scores = means[(means["experiment"] == tally.experiment) & (means["metric"] == metric)]
+    figure = new_figure(10, 0.4 + 2.5 * len(experiments))
+    axes = figure.subplots(len(experiments), 3, sharey="row", squeeze=False)
+    for row, counted in zip(axes, experiments, strict=True):
+        metric = HEADLINE[counted.task][0]
+        scores = means[(means["experiment"] == counted.experiment) & (means["metric"] == metric)]
         for axis, kind in zip(row, ("rate", "stretch", "warp"), strict=True):
             for shift, method, colour in zip((-1, 1), pair, COLOURS, strict=False):
                 rows = scores[(scores["method"] == method) & scores["variant"].str.startswith(kind)]
@@ -89,7 +91,7 @@ def heart_rate_figure(
                 axis.plot(at[order], rows["value"].iloc[order], style, color=colour, label=method)
                 axis.vlines(at, rows["ci_low"], rows["ci_high"], color=colour, linewidth=1)
         row[0].set_xticks(range(3), [f"to {slow:g}", f"{slow:g} to {fast:g}", f"over {fast:g}"])
-        row[0].set(ylabel=f"{tally.experiment}\n{metric}", xlim=(-0.5, 2.5))
+        row[0].set(ylabel=f"{counted.experiment}\n{metric}", xlim=(-0.5, 2.5))
     titles = ("By heart rate", "Whole recording stretched", "Central beat stretched")
     labels = ("Beats a minute", "Factor in time", "Factor in time")
     for top, bottom, title, label in zip(axes[0], axes[-1], titles, labels, strict=True):

@@ -39,4 +39,4 @@ def train(run: Run, recorder: Recorder) -> None:
     # An estimator may hold its training beats, as nearest neighbours do.
     if recorder.redistributable:
         recorder.save_model(classifier)
-    recorder.finish(task.predict(classifier), task.classes, **task.details())
+    task.save(recorder, task.predict(classifier))

@@ -66,7 +66,7 @@ def train(run: Run, recorder: Recorder) -> None:
         classifier, task, run.settings["features"], run.settings["stretching"]
     )
     predictions = pd.concat([task.predict(classifier), *stretched])
-    recorder.finish(predictions, task.classes, **task.details())
+    task.save(recorder, predictions)
 
 
 def _fit_autoencoder(autoencoder: nn.Module, run: Run, task: Task, trainer: Trainer) -> None:

@@ -22,7 +22,8 @@ from ecgflow.models.classifiers import ModelSpec, NetworkClassifier
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.segments import LEADS, LENGTH, beat_segments
-from ecgflow.studies.beats.tasks import DETECTED, NO_BEAT, as_predictions, load_task
+from ecgflow.studies.beats.confusions import DETECTED, NO_BEAT
+from ecgflow.studies.beats.tasks import as_predictions, load_task
 from ecgflow.studies.beats.train.sequence_fit import fit_sequences
 from ecgflow.studies.beats.train.splicing import Sequence
 
@@ -59,7 +60,7 @@ def train(run: Run, recorder: Recorder) -> None:
         for record, rows in part.groupby("record")
         for table in _predict(classifier, open_file(raw[record]), rows, partition)
     ]
-    recorder.finish(pd.concat(tables), task.classes, **task.details())
+    task.save(recorder, pd.concat(tables))
 
 
 def _predict(

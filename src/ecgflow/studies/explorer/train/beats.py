@@ -1,15 +1,15 @@
 """The page of one beat-study run's test beats, as its cached windows hold them."""
 
 import numpy as np
-import pandas as pd
 
 from ecgflow.cache.load import BeatSet, RecordCache
 from ecgflow.config.explorer import Heartbeats
+from ecgflow.evaluation.predictions import read_predictions
 from ecgflow.explorer.examples import ExampleTopology
 from ecgflow.explorer.maps import embed, even_sample
 from ecgflow.explorer.page import Listing, beat_name
 from ecgflow.learning.recorder import Recorder
-from ecgflow.learning.runs import PREDICTIONS, Run
+from ecgflow.learning.runs import Run
 from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.windows import beat_edges
 from ecgflow.studies.explorer.train.record import record
@@ -19,9 +19,7 @@ def explore(run: Run, recorder: Recorder) -> None:
     settings: Heartbeats = run.settings["page"]
     (model,) = run.needs
     wanted = {"experiment": model.experiment, "partition": "test", "variant": "main"}
-    tested = pd.read_parquet(
-        model.folder / PREDICTIONS, filters=[(name, "==", value) for name, value in wanted.items()]
-    )
+    tested = read_predictions(model.folder, **wanted)
     beats = BeatSet(entry.folder for entry in run.entries)
     position = ["record", "sample"]
     cached = beats.table[[*position, "beat"]].reset_index(names="row").drop_duplicates(position)

@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ecgflow.evaluation.scores import MAIN, select
 from ecgflow.models.confidence import DENSITIES, LEAST_ASSURANCE, DensityConfidence
 from ecgflow.report.style import COLOURS, GREY, new_figure
-from ecgflow.studies.svm.analysis import MAIN
 from ecgflow.studies.svm.figures.scores import add_legend, panels
 from ecgflow.studies.svm.metrics import Outcome, is_right
 
@@ -28,7 +28,7 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
     confidence = new_figure(11, 0.7 + 2 * len(outcomes))
     grid = confidence.subplots(len(outcomes), 4, squeeze=False)
     for outcome, axis, row in zip(outcomes, axes, grid, strict=True):
-        rows = outcome.first("best").query(f"variant == '{MAIN}'")
+        rows = select(outcome.first("best"), variant=MAIN)
         values, positive = rows[["decision"]].to_numpy(), rows["positive"].to_numpy()
         margin = 0.2 * np.ptp(values) or 1
         line = np.linspace(values.min(0) - margin, values.max(0) + margin, 300)

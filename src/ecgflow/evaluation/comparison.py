@@ -1,18 +1,49 @@
 """The paired difference of two methods' runs, from their saved predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ecgflow.errors import EcgflowError
-from ecgflow.evaluation.intervals import estimate_with_interval
-from ecgflow.learning.runs import PREDICTIONS
-from ecgflow.pipeline.run_lookup import SavedRun
-from ecgflow.pipeline.scorers import Scorer, mean_of, scorer_of
+from ecgflow.evaluation.intervals import Bootstrap, Measure, Metrics, estimate_with_interval
+from ecgflow.evaluation.predictions import SavedRun, read_predictions
+from ecgflow.evaluation.scores import MAIN, difference, mean_of, select
 
 Side = list[tuple[SavedRun, pd.DataFrame]]
-_STUDIES = ("beats", "anomaly", "continual", "svm")
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """How a study's runs are compared.
+
+    A study's `metrics.scorer(rows, own_experiment)` returns one, given a run's predictions and
+    whether they are of its own experiment or of a further test set.
+    """
+
+    examples: list[str]
+    """The columns that say what a run was asked, and the true answer."""
+    measure: Measure[dict[Any, np.ndarray]]
+    shown: str
+    """The metric that is shown by patient, unless another is asked for."""
+    by_example: Callable[[pd.DataFrame], ArrayLike] | None = None
+    """Each row's part in `shown`, if `measure` does not suit a single patient."""
+    mean: Callable[[list[dict[Any, np.ndarray]]], Metrics] = mean_of
+    """From each run's result of `measure` to the method's metrics."""
+    asked: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows
+    """Leaves out rows that are a run's answers alone, such as alerts."""
+
+    def by_patient(self, rows: pd.DataFrame, patients: pd.Index) -> Metrics:
+        if self.by_example:
+            values = pd.Series(np.asarray(self.by_example(rows), float))
+            means = values.groupby(rows["patient"].to_numpy(str)).mean()
+            return {self.shown: means.reindex(patients).to_numpy()}
+        metrics = Bootstrap(patients, np.eye(len(patients))).apply(self.measure, rows)
+        return {self.shown: metrics[self.shown]} | metrics
 
 
 @dataclass(frozen=True)
@@ -38,20 +69,23 @@ def compare(
     studies = [runs[0].about["study"] for runs in (first, second)]
     if studies[0] != studies[1]:
         raise EcgflowError(f"A run of {studies[0]} cannot be compared with one of {studies[1]}.")
-    if studies[0] not in _STUDIES:
-        raise EcgflowError(f"Only runs of {', '.join(_STUDIES)} can be compared.")
+    scorer_of = _scorer_of(studies[0])
     sides = [[(run, _rows(run, experiment, partition)) for run in runs] for runs in (first, second)]
-    scorers = [
-        scorer_of(run.about, experiment or run.about["experiment"], rows)
-        for (run, rows), *_ in sides
-    ]
+    scorers = [scorer_of(rows, experiment in (None, run.where[2])) for (run, rows), *_ in sides]
     sides = _on_shared_examples(sides, scorers)
     tables = [_with_folds_pooled(side) for side in sides]
     patients = pd.Index(sorted({p for rows in tables[0] for p in rows["patient"].unique()}))
+    bootstrap = Bootstrap.over(tables[0], resamples)
 
-    a, b = (s.resampled(t, patients, resamples) for s, t in zip(scorers, tables, strict=True))
+    a, b = (
+        scorer.mean([bootstrap.apply(scorer.measure, rows) for rows in runs])
+        for scorer, runs in zip(scorers, tables, strict=True)
+    )
     overall = pd.DataFrame(
-        [(m, a[m][0], b[m][0], *estimate_with_interval(a[m] - b[m])) for m in a if m in b],
+        [
+            (m, a[m][0], b[m][0], *estimate_with_interval(gap))
+            for m, gap in difference(a, b).items()
+        ],
         columns=["metric", "a", "b", "difference", "ci_low", "ci_high"],
     ).dropna(subset="difference")
     a, b = (
@@ -59,7 +93,8 @@ def compare(
         for scorer, runs in zip(scorers, tables, strict=True)
     )
     each = pd.concat(
-        pd.DataFrame({"patient": patients, "metric": m, "a": a[m], "b": b[m]}) for m in a if m in b
+        pd.DataFrame({"patient": patients, "metric": m, "a": a[m], "b": b[m], "difference": gap})
+        for m, gap in difference(a, b).items()
     )
 
     notes = [
@@ -68,14 +103,14 @@ def compare(
         for letter, runs, side in zip("AB", (first, second), sides, strict=True)
         if len(side) < len(runs)
     ]
-    if len(patients) == 1 and "beat" in tables[0][0]:
+    if bootstrap.column == "beat":
         notes.append("All beats are one patient's, so the intervals resample beats.")
     elif len(patients) == 1:
         overall[["ci_low", "ci_high"]] = np.nan
         notes.append("One patient gives no interval.")
     return Comparison(
         overall=overall,
-        patients=each.assign(difference=each["a"] - each["b"]).dropna(subset="difference"),
+        patients=each.dropna(subset="difference"),
         titles=[_title(side, experiment) for side in sides],
         patient_count=len(patients),
         simulated=any(run.about["simulated"] for run in (*first, *second)),
@@ -83,12 +118,18 @@ def compare(
     )
 
 
+def _scorer_of(study: str) -> Callable[[pd.DataFrame, bool], Scorer]:
+    try:
+        return resolve_name(f"ecgflow.studies.{study}.metrics:scorer")
+    except (ModuleNotFoundError, AttributeError, ValueError) as error:
+        raise EcgflowError(f"Runs of {study} cannot be compared.") from error
+
+
 def _rows(run: SavedRun, experiment: str | None, partition: str) -> pd.DataFrame:
-    rows = pd.read_parquet(run.folder / PREDICTIONS)
+    rows = read_predictions(run.folder)
     # Only the monitor and the beat study have further test sets, and the SVM study only tests.
-    wanted = {"variant": "main", "experiment": experiment or run.about["experiment"]}
-    for column, value in (wanted | {"partition": partition}).items():
-        rows = rows[rows[column] == value] if column in rows else rows
+    wanted = {"variant": MAIN, "experiment": experiment or run.where[2], "partition": partition}
+    rows = select(rows, **{column: value for column, value in wanted.items() if column in rows})
     if rows.empty or "patient" not in rows or (partition != "test" and "partition" not in rows):
         raise EcgflowError(f"{run.about['title']} has no {partition} predictions to compare.")
     return rows
@@ -97,7 +138,7 @@ def _rows(run: SavedRun, experiment: str | None, partition: str) -> pd.DataFrame
 def _on_shared_examples(sides: list[Side], scorers: list[Scorer]) -> list[Side]:
     """Keep the runs whose examples and labels are exactly those of a run on the other side."""
     hashes = [
-        [_hashes(scorer.examples(rows)) for _, rows in side]
+        [_hashes(rows, scorer) for _, rows in side]
         for side, scorer in zip(sides, scorers, strict=True)
     ]
     shared = set.intersection(*({one.tobytes() for one in side} for side in hashes))
@@ -115,7 +156,8 @@ def _on_shared_examples(sides: list[Side], scorers: list[Scorer]) -> list[Side]:
     ]
 
 
-def _hashes(examples: pd.DataFrame) -> np.ndarray:
+def _hashes(rows: pd.DataFrame, scorer: Scorer) -> np.ndarray:
+    examples = scorer.asked(rows).filter(["patient", *scorer.examples])
     return np.unique(pd.util.hash_pandas_object(examples, index=False))
 
 
