@@ -210,7 +210,7 @@ def test_similarity_is_one_less_the_hellinger_distance():
 @pytest.mark.parametrize(
     ("strategy", "params", "message"),
     [
-        ("clops.Absent", {}, "Cannot import"),
+        ("clops.Absent", {}, "Cannot build .*unknown class"),
         ("strategy.Lesson", {}, "is no Strategy"),
         ("clops.Clops", {"pases": 3}, "pases"),
         ("clops.Clops", {"store": "top"}, "highest, lowest or random"),

@@ -1,3 +1,7 @@
+import itertools
+import logging
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +11,7 @@ from torch import nn
 
 from ecgflow.config.schema import Compute, Training
 from ecgflow.errors import EcgflowError
+from ecgflow.learning import loop
 from ecgflow.learning.device import choose_device
 from ecgflow.learning.loop import Trainer, descend
 from ecgflow.learning.splits import fold_split, random_split
@@ -33,7 +38,7 @@ def train(folder, device="cpu", stop_after=None, scale=1, graphs=True, losses=No
 
     rng = np.random.default_rng(0)
     arrays = {n: scale * rng.random((200, *shape), np.float32) for n, shape in SHAPES.items()}
-    trainer = Trainer(choose_device(Compute(device=device)), 0, folder, report, graphs)
+    trainer = Trainer(choose_device(Compute(device=device)), 0, folder, report, graphs, "A run")
     data = trainer.hold(arrays | {"target": (arrays["features"][:, 0] > 0.5).astype(np.int64)})
     torch.manual_seed(0)
     model = ModularNetwork(SHAPES, 2).to(trainer.device)
@@ -71,6 +76,21 @@ def test_a_cuda_graph_trains_as_plain_steps_do(tmp_path):
 def test_the_best_epochs_weights_are_kept(tmp_path):
     best = train(tmp_path / "a", schedule="constant", keep="best", losses=[3, 1, 2, 2])[0]
     torch.testing.assert_close(best, train(tmp_path / "b", schedule="constant", epochs=2)[0])
+
+
+def test_progress_is_shown_at_both_ends_after_a_resume_and_every_few_seconds(
+    tmp_path, caplog, monkeypatch
+):
+    clock = SimpleNamespace(monotonic=itertools.count(step=2).__next__, time=lambda: 0)
+    monkeypatch.setattr(loop, "time", clock)
+    caplog.set_level(logging.INFO, "ecgflow")
+    with pytest.raises(PreemptedError):
+        train(tmp_path, epochs=7, batch_size=100, stop_after=2)
+    losses = train(tmp_path, epochs=7, batch_size=100)[1]
+    assert caplog.messages == [
+        f"A run: network, epoch {epoch}/7, loss {losses[epoch - 1]:.4g}, 0:00:{left:02} left"
+        for epoch, left in [(1, 12), (3, 8), (6, 2), (7, 0)]
+    ]
 
 
 def test_a_cut_checkpoint_means_starting_again(tmp_path):

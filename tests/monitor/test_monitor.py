@@ -128,7 +128,7 @@ def test_bad_input_is_named(tmp_path):
             monitor.feed(wrong)
     with pytest.raises(EcgflowError, match="outside 100"):
         ecgflow.Monitor(50)
-    with pytest.raises(EcgflowError, match="no whole model"):
+    with pytest.raises(EcgflowError, match="no saved monitor"):
         ecgflow.Monitor(FS, tmp_path)
 
 

@@ -1,6 +1,8 @@
 """The continual study from config to figures, and updating a learner that it saved."""
 
+import logging
 from contextlib import chdir
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,9 +21,11 @@ from ecgflow.data.formats.frame_table import read_frames
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.continual.saved import SavedLearner
 from ecgflow.learning.continual.update import update_learner
+from ecgflow.learning.recorder import Recorder, record_run
 from ecgflow.pipeline.plan import Plan
 from ecgflow.storage import read_json
 from ecgflow.studies.continual.scenario import load_cohort
+from ecgflow.studies.continual.train import train
 
 HOME, SOURCE = "ecgflow.learning.continual", "simulated-frames"
 QUICK = {"source": SOURCE, "leads": ["MLII"], "epochs": 2, "optimiser": {"learning_rate": 0.003}}
@@ -136,6 +140,25 @@ def test_a_loaded_learner_gives_its_runs_scores(study):
     probe, scores = saved.probes["one"], table.query("stage == 1").set_index("frame")["score"]
     expected = scores[probe["origin"][:, 1].tolist()]
     np.testing.assert_allclose(saved.learner.logits(probe["frames"])[:, 0], expected, atol=1e-5)
+
+
+def test_a_resumed_run_writes_what_an_unbroken_one_did(study, tmp_path, monkeypatch, caplog):
+    unbroken, plan = run_of(study, "class", "clops"), planned(redistributable=False)
+    run = replace(unbroken, root=tmp_path)
+    run.folder.parent.mkdir()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Recorder, "save_curves", lambda *arguments: 1 / 0)
+        record_run(run, train, plan.sources, plan.config.compute)
+    caplog.clear()
+    with caplog.at_level(logging.INFO, "ecgflow"):
+        record_run(run, train, plan.sources, plan.config.compute)
+    assert f"{run.title}: task 2 (two), epoch 1/2, loss" in caplog.text
+    assert "task 1" not in caplog.text
+    # The model's description holds the checksums of its weights and buffer.
+    for name in ("predictions.parquet", "storage.parquet", "model/model.json"):
+        assert (run.folder / name).read_bytes() == (unbroken.folder / name).read_bytes()
+    curves = [read_json(one.folder / "curves.json")["learning"] for one in (run, unbroken)]
+    pd.testing.assert_frame_equal(*(pd.DataFrame(rows).drop(columns="time") for rows in curves))
 
 
 def test_more_seeds_or_splits_rerun_nothing_and_another_buffer_reruns_all(tmp_path):

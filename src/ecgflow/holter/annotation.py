@@ -17,7 +17,8 @@ from ecgflow.errors import EcgflowError
 from ecgflow.holter.findings import LABELS, Findings, findings
 from ecgflow.holter.page import render_page
 from ecgflow.learning.labelling import Labelled, label_recording
-from ecgflow.models.classifiers import SPEC, Classifier, load_classifier
+from ecgflow.models.classifiers import Classifier, load_classifier
+from ecgflow.models.saving import SPEC
 from ecgflow.storage import replacing, write_json
 
 FORMAT = 1

@@ -40,7 +40,7 @@ def label_recording(
     samples: np.ndarray | None = None,
     threads: int = 1,
 ) -> Labelled:
-    """Label the beats at `samples`, or else the ones that the detector finds."""
+    """Label the beats at `samples` (at the recording's rate), or else those that are detected."""
     signal = condition(recording.read, recording.length, recording.fs, threads)
     dropouts = _forgive_dropouts(signal)
     found = find_beats(signal, threads)
@@ -57,13 +57,15 @@ def label_recording(
     intervals[(np.diff(edges_before, prepend=0) != 0) | unreadable] = np.nan
 
     if not len(times):
-        shares = np.empty((0, len(classifier.spec.classes)), np.float32)
+        probabilities = np.empty((0, len(classifier.spec.classes)), np.float32)
     elif classifier.spec.reads_sequences:
         segments = beat_segments(signal, times * signal.rate)[:, : signal.samples.shape[1]]
-        shares = _sequence_shares(classifier, segments, _without_breaks(intervals), times, threads)
+        probabilities = _sequence_probabilities(
+            classifier, segments, _without_breaks(intervals), times, threads
+        )
     else:
-        shares = _window_shares(classifier, recording, times)
-    called = verdicts(classifier.spec, shares)
+        probabilities = _window_probabilities(classifier, recording, times)
+    called = verdicts(classifier.spec, probabilities)
     for name, values in called.items():
         values[unreadable] = "Q" if name == "predicted" else 0
 
@@ -114,7 +116,7 @@ def _sequence_starts(times: np.ndarray, length: int) -> np.ndarray:
     return np.unique(np.r_[*starts, last].astype(int).clip(max=last))
 
 
-def _sequence_shares(
+def _sequence_probabilities(
     classifier: Classifier,
     segments: np.ndarray,
     intervals: np.ndarray,
@@ -131,14 +133,16 @@ def _sequence_shares(
         return classifier.predict_proba({"segment": segments[group], "interval": intervals[group]})
 
     with ThreadPoolExecutor(threads) as pool:
-        shares = np.concatenate(list(pool.map(read, groups)))
+        probabilities = np.concatenate(list(pool.map(read, groups)))
     fade = np.minimum(np.arange(1, length + 1), np.arange(length, 0, -1))[:, None]
-    totals = np.zeros((count, shares.shape[-1]), np.float32)
-    np.add.at(totals, beats, (shares * fade).astype(np.float32))
+    totals = np.zeros((count, probabilities.shape[-1]), np.float32)
+    np.add.at(totals, beats, (probabilities * fade).astype(np.float32))
     return np.asarray(totals / totals.sum(1, keepdims=True))
 
 
-def _window_shares(classifier: Classifier, recording: Recording, times: np.ndarray) -> np.ndarray:
+def _window_probabilities(
+    classifier: Classifier, recording: Recording, times: np.ndarray
+) -> np.ndarray:
     """For models of the caches' arrays: compute those as the cache would."""
     from ecgflow.cache.describe import describe_beats
 

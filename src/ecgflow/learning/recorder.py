@@ -39,9 +39,8 @@ class Recorder:
         device = choose_device(self.compute, self.gpus_requested)
         if device.type == "cuda":
             self.device_name = torch.cuda.get_device_name(device)
-        return Trainer(
-            device, self.run.seed, self.folder, self.save_curves, self.compute.cuda_graphs
-        )
+        run, graphs = self.run, self.compute.cuda_graphs
+        return Trainer(device, run.seed, self.folder, self.save_curves, graphs, run.title)
 
     def save_model(self, classifier: "Classifier") -> None:
         classifier.spec = replace(classifier.spec, simulated=self.simulated)

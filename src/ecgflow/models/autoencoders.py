@@ -1,13 +1,37 @@
 """LSTM autoencoders that rebuild beats of a fixed length."""
 
 import math
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from ecgflow.errors import EcgflowError
+from ecgflow.models.building import build_model
+from ecgflow.models.saving import open_model
+
+
+def load_autoencoder(folder: Path | str, length: int | None = None) -> nn.Module:
+    """Load the autoencoder of an anomaly run's folder, on the CPU and in evaluation mode.
+
+    Args:
+        length: The samples in a beat. Only a model in format 1 needs it, having no record of it.
+    """
+    with open_model(folder, "autoencoder") as saved:
+        if not (length := saved.about.get("length", length)):
+            raise EcgflowError(f"{folder} does not record the samples in a beat: give `length`.")
+        model: nn.Module = build_model(
+            saved.about["model"], nn.Module, length=length, **saved.about["params"]
+        )
+        model.load_state_dict(saved.tensors())
+    return model.eval()
+
 
 class RepeatAutoencoder(nn.Module):
-    """The published one: a sample a step, and the last hidden state repeated for the decoder."""
+    """The published one: a sample a step, and the last hidden state repeated for the decoder.
+
+    `length` is a beat's samples, and `code` the units of the two inner layers.
+    """
 
     def __init__(self, length: int, code: int = 128) -> None:
         super().__init__()
@@ -26,7 +50,10 @@ class RepeatAutoencoder(nn.Module):
 
 
 class FoldedAutoencoder(nn.Module):
-    """Several samples a step, a bounded code, and a decoder that is told which step it is at."""
+    """Several samples a step, a bounded code, and a decoder that is told which step it is at.
+
+    `length` is a beat's samples and `step` a step's; `code` and `hidden` count units.
+    """
 
     def __init__(self, length: int, code: int = 32, hidden: int = 48, step: int = 10) -> None:
         super().__init__()

@@ -7,13 +7,14 @@ from ecgflow.errors import EcgflowError
 
 
 def build_model(path: str, base: type, /, **arguments: Any) -> Any:
+    """An instance of the class at that import path, which must be a subclass of `base`."""
     try:
         kind = import_class(path)
         if not issubclass(kind, base):
             raise TypeError(f"it is no {base.__name__}")
         return kind(**arguments)
     except (EcgflowError, TypeError, ValueError) as error:
-        raise EcgflowError(f"Cannot build the model {path}: {error}") from error
+        raise EcgflowError(f"Cannot build {path}: {error}") from error
 
 
 def seed_estimator(estimator: Any, seed: int) -> None:

@@ -10,13 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.calibration import confidence
 from ecgflow.models.building import build_model, seed_estimator
-from ecgflow.storage import read_versioned, write_json
+from ecgflow.models.saving import ESTIMATOR, WEIGHTS, as_safetensors, open_model, save_model
 
-FORMAT = 1
-SPEC, WEIGHTS, ESTIMATOR = "model.json", "weights.safetensors", "estimator.skops"
 Arrays = Mapping[str, np.ndarray]
 
 
@@ -25,6 +22,7 @@ class ModelSpec:
     """All that is needed to build a model again."""
 
     model: str
+    """The import path of its class."""
     params: dict[str, Any]
     classes: list[str]
     shapes: dict[str, list[int]]
@@ -32,7 +30,7 @@ class ModelSpec:
     features: dict[str, Any] | None = None
     """The `features` config behind those arrays, if they come from the caches."""
     calibration: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """See `stats.calibration.confidence`."""
+    """See `evaluation.calibration.confidence`."""
     simulated: bool = False
     """Whether it was trained on simulated data."""
 
@@ -43,8 +41,8 @@ class ModelSpec:
     def build(self, base: type, **arguments: Any) -> Any:
         return build_model(self.model, base, **arguments | self.params)
 
-    def save(self, folder: Path) -> None:
-        write_json(folder / SPEC, {"format": FORMAT, **asdict(self)})
+    def save(self, folder: Path, files: Mapping[str, bytes]) -> None:
+        save_model(folder, "classifier", asdict(self), files, [self.model])
 
 
 class NetworkClassifier:
@@ -59,6 +57,7 @@ class NetworkClassifier:
         )
 
     def predict_proba(self, arrays: Arrays) -> np.ndarray:
+        """Examples (by beats, for sequences) by classes, from the arrays in `spec.shapes`."""
         import torch
 
         device = next(self.module.parameters()).device
@@ -73,17 +72,15 @@ class NetworkClassifier:
                     name: torch.tensor(arrays[name][start : start + size], device=device)
                     for name in self.spec.shapes
                 }
-                shares = self.module(batch).softmax(-1)
-                shares = shares.reshape(-1, *shares.shape[-2 - len(beats) :]).mean(0)
-                parts.append(shares.cpu().numpy())
+                probabilities = self.module(batch).softmax(-1)
+                probabilities = probabilities.reshape(
+                    -1, *probabilities.shape[-2 - len(beats) :]
+                ).mean(0)
+                parts.append(probabilities.cpu().numpy())
         return np.concatenate(parts)
 
     def save(self, folder: Path) -> None:
-        from safetensors.torch import save
-
-        weights = {name: value.contiguous() for name, value in self.module.state_dict().items()}
-        (folder / WEIGHTS).write_bytes(save(weights))
-        self.spec.save(folder)
+        self.spec.save(folder, {WEIGHTS: as_safetensors(self.module.state_dict())})
 
 
 class EstimatorClassifier:
@@ -101,17 +98,17 @@ class EstimatorClassifier:
 
     def predict_proba(self, arrays: Arrays) -> np.ndarray:
         rows = self._flatten(arrays)
-        shares = np.zeros((len(rows), len(self.spec.classes)), np.float32)
-        shares[:, self.estimator.classes_] = self.estimator.predict_proba(rows)
-        return shares
+        probabilities = np.zeros((len(rows), len(self.spec.classes)), np.float32)
+        probabilities[:, self.estimator.classes_] = self.estimator.predict_proba(rows)
+        return probabilities
 
     def save(self, folder: Path) -> None:
         from zipfile import ZIP_DEFLATED
 
-        from skops.io import dump
+        from skops.io import dumps
 
-        dump(self.estimator, folder / ESTIMATOR, compression=ZIP_DEFLATED, compresslevel=1)
-        self.spec.save(folder)
+        packed = dumps(self.estimator, compression=ZIP_DEFLATED, compresslevel=1)
+        self.spec.save(folder, {ESTIMATOR: packed})
 
     def _flatten(self, arrays: Arrays) -> np.ndarray:
         parts = [arrays[name].reshape(len(arrays[name]), -1) for name in self.spec.shapes]
@@ -121,41 +118,35 @@ class EstimatorClassifier:
 Classifier = NetworkClassifier | EstimatorClassifier
 
 
-def verdicts(spec: ModelSpec, shares: np.ndarray) -> dict[str, np.ndarray]:
+def verdicts(spec: ModelSpec, probabilities: np.ndarray) -> dict[str, np.ndarray]:
     """Each example's `predicted` class, its `confidence`, and every class's probability."""
-    called = shares.argmax(1)
+    called = probabilities.argmax(1)
     lines = np.array([spec.calibration.get(name, (1, 0)) for name in spec.classes])[called]
     return {
         "predicted": np.array(spec.classes)[called],
-        "confidence": confidence(shares.max(1), *lines.T).astype(np.float32),
-        **{f"p_{name}": shares[:, i] for i, name in enumerate(spec.classes)},
+        "confidence": confidence(probabilities.max(1), *lines.T).astype(np.float32),
+        **{f"p_{name}": probabilities[:, i] for i, name in enumerate(spec.classes)},
     }
 
 
 def load_classifier(folder: Path | str) -> Classifier:
     """Load the model of a run folder, on the CPU."""
-    folder = Path(folder)
-    stored = read_versioned(folder / SPEC, FORMAT)
-    spec = ModelSpec(**{name: value for name, value in stored.items() if name != "format"})
-    if (folder / WEIGHTS).exists():
-        from safetensors.torch import load_file
+    with open_model(folder, "classifier") as saved:
+        spec = ModelSpec(**saved.about)
+        if saved.has(WEIGHTS):
+            network = NetworkClassifier(spec)
+            network.module.load_state_dict(saved.tensors())
+            return network
 
-        network = NetworkClassifier(spec)
-        try:
-            network.module.load_state_dict(load_file(folder / WEIGHTS))
-        except RuntimeError as error:
-            raise EcgflowError(f"{spec.model} has changed since that run: {error}") from error
-        return network
+        from skops.io import loads
 
-    from skops.io import load
-
-    classifier = EstimatorClassifier(spec)
-    kind = type(classifier.estimator)
-    # Beyond skops's own list, trust the named class and the inner parts of scikit-learn's trees.
-    trusted = [
-        f"{kind.__module__}.{kind.__qualname__}",
-        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-        "sklearn.tree._tree.Tree",
-    ]
-    classifier.estimator = load(folder / ESTIMATOR, trusted=trusted)
-    return classifier
+        classifier = EstimatorClassifier(spec)
+        kind = type(classifier.estimator)
+        # Beyond skops's own list, trust the named class and the parts of scikit-learn's trees.
+        trusted = [
+            f"{kind.__module__}.{kind.__qualname__}",
+            "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+            "sklearn.tree._tree.Tree",
+        ]
+        classifier.estimator = loads(saved.read(ESTIMATOR), trusted=trusted)
+        return classifier

@@ -5,7 +5,15 @@ from torch import Tensor, nn
 
 
 class FrameNetwork(nn.Module):
-    """Maps frames by `length` samples to logits. Subclasses take `(outputs, seconds, **params)`."""
+    """Maps frames by `length` samples to logits. Subclasses take `(outputs, seconds, **params)`.
+
+    Args:
+        length: The samples that a frame, of `seconds`, is resampled to.
+        head: The last layer, with `outputs` logits. It grows as classes are added.
+    """
+
+    small_layers = False
+    """Whether the optimizer should see all weights before the head as one vector."""
 
     def __init__(self, length: int, head: nn.Linear) -> None:
         super().__init__()

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from ecgflow.data.recording import check_limits
 from ecgflow.errors import EcgflowError
-from ecgflow.learning.runs import MODEL
 from ecgflow.monitor.alerts import Alert
 from ecgflow.monitor.networks import MonitorModel
 from ecgflow.monitor.stream import AlertStream
@@ -31,7 +30,7 @@ class Monitor:
         check_limits(fs)
         folder = PACKAGED_MONITOR if model is None else Path(model)
         self.fs = float(fs)
-        self._model = MonitorModel.load(folder / MODEL if (folder / MODEL).is_dir() else folder)
+        self._model = MonitorModel.load(folder)
         # Loads or compiles the kernels now, so that the first samples do not wait for it.
         AlertStream(self._model, self.fs, 1).feed(np.zeros((2 * round(fs), 1)))
         self._stream: AlertStream | None = None

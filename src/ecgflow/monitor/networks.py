@@ -1,18 +1,13 @@
-"""The monitor's two networks: one judges beats, the other the rhythm of the last few seconds."""
+"""The monitor's two networks: one for beats, the other for the rhythm of the last few seconds."""
 
 from pathlib import Path
 from typing import Any, Self
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from ecgflow.errors import EcgflowError
-from ecgflow.storage import read_versioned, write_json
+from ecgflow.models.saving import WEIGHTS, as_safetensors, open_model, save_model
 
-FORMAT = 1
-ABOUT, WEIGHTS = "monitor.json", "monitor.safetensors"
 BEAT_CLASSES = ("none", "normal", "abnormal", "ventricular")
 RHYTHM_CLASSES = ("other", "tachycardia", "fibrillation")
 
@@ -63,15 +58,14 @@ class MonitorModel(nn.Module):
         self.beats, self.rhythm = LeadNetwork(**about["beats"]), LeadNetwork(**about["rhythm"])
 
     def save(self, folder: Path) -> None:
-        write_json(folder / ABOUT, {"format": FORMAT, **self.about})
-        (folder / WEIGHTS).write_bytes(save(self.state_dict()))
+        save_model(folder, "monitor", self.about, {WEIGHTS: as_safetensors(self.state_dict())})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        try:
-            about = read_versioned(folder / ABOUT, FORMAT)
-            model = cls(**{name: value for name, value in about.items() if name != "format"})
-            model.load_state_dict(load_file(folder / WEIGHTS))
-        except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-            raise EcgflowError(f"{folder} holds no whole model for the monitor: {error}") from error
+        """From a monitor's folder, or its run's."""
+        with open_model(folder, "monitor") as saved:
+            model = cls(**saved.about)
+            # The second is format 1's name.
+            weights = saved.tensors(WEIGHTS if saved.has(WEIGHTS) else "monitor.safetensors")
+            model.load_state_dict(weights)
         return model

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ecgflow.errors import EcgflowError
 from ecgflow.learning import runs
-from ecgflow.models.classifiers import SPEC, WEIGHTS
+from ecgflow.models.saving import SPEC, WEIGHTS
 from ecgflow.pipeline.plan import Study
 from ecgflow.report.plots import interval_text
 from ecgflow.report.summary import SCORES

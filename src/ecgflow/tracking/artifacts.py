@@ -13,7 +13,7 @@ from mlflow.models import Model
 
 from ecgflow.evaluation.metrics import confusion
 from ecgflow.learning import runs
-from ecgflow.models.classifiers import ESTIMATOR, SPEC, WEIGHTS
+from ecgflow.models.saving import ESTIMATOR, SPEC, WEIGHTS
 from ecgflow.report.plots import draw_confusion
 from ecgflow.report.style import new_figure, save_figure
 

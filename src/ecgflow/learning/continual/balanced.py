@@ -27,9 +27,10 @@ class BalancedReplay(Strategy):
         # A frame with several classes counts for its rarest.
         rarest = (positive / positive.sum(0).clip(min=1)).argmax(1)
         task, patient = (lesson.pool[name].cpu().numpy() for name in ("task", "patient"))
-        self.table = pd.DataFrame({"group": task * positive.shape[1] + rarest, "patient": patient})
-        odds = self.table.groupby(["group", "patient"]).transform("size") ** -0.5
-        odds /= odds.groupby(self.table["group"]).transform("sum")
+        self.columns = {"group": task * positive.shape[1] + rarest, "patient": patient}
+        table = pd.DataFrame(self.columns)
+        odds = table.groupby(["group", "patient"]).transform("size") ** -0.5
+        odds /= odds.groupby(table["group"]).transform("sum")
         self.odds = (odds / odds.sum()).to_numpy()
         return super().begin(lesson)
 
@@ -39,7 +40,7 @@ class BalancedReplay(Strategy):
 
     def keep(self) -> tuple[np.ndarray, Examples]:
         """Classes take turns, and within a class so do patients."""
-        table = self.table.iloc[self.lesson.rng.permutation(self.lesson.new)]
+        table = pd.DataFrame(self.columns).iloc[self.lesson.rng.permutation(self.lesson.new)]
         for turns in (["group", "patient"], ["group"]):
             table = table.iloc[
                 np.argsort(table.groupby(turns).cumcount().to_numpy(), kind="stable")

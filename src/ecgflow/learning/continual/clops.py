@@ -42,6 +42,8 @@ class Replay(Strategy):
 class Clops(Replay):
     """Store the frames whose learned weights stayed highest, and replay the most uncertain.
 
+    From Kiyasseh, Zhu and Clifton 2021, doi:10.1038/s41467-021-24483-0.
+
     Args:
         store: Which storage scores are kept; `random` learns no weights.
         replay: By BALD over dropout passes, or at random.

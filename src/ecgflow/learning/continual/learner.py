@@ -3,26 +3,24 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from ecgflow.config.continual import Method, Optimiser
-from ecgflow.config.own_code import import_class
-from ecgflow.errors import EcgflowError
-from ecgflow.learning.continual.adam import AdamW
 from ecgflow.learning.continual.examples import UNKNOWN, Examples, Task, join, take
 from ecgflow.learning.continual.outputs import Outputs
 from ecgflow.learning.continual.strategy import Lesson, Strategy
-from ecgflow.learning.loop import replay_as_graph
+from ecgflow.learning.loop import History, Stage, Trainer
+from ecgflow.models.building import build_model
 from ecgflow.models.frames import FrameNetwork
 
 # The paper's step size for CLOPS's weights, whatever the network's is.
 _STRATEGY_RATE = 1e-4
-_CPU = torch.device("cpu")
+# An epoch may take milliseconds, and a checkpoint after each would slow the run.
+_CHECKPOINT_SECONDS = 5
 
 
 @dataclass
@@ -35,8 +33,9 @@ class Recipe:
     epochs: int
     outputs: Outputs
     seconds: float
-    """The length of a frame."""
+    """The length of a frame, in seconds."""
     unit_range: bool
+    """Whether each frame is scaled to [0, 1]."""
     seed: int
     tasks: dict[str, list[str]] = field(default_factory=dict)
     """The classes of each task learned so far."""
@@ -51,20 +50,29 @@ class Recipe:
 
 
 class Learner:
-    def __init__(self, recipe: Recipe, device: torch.device = _CPU, graphs: bool = True) -> None:
-        self.recipe, self.device, method = recipe, device, recipe.method
+    """Learns tasks in turn, with `trainer` or else on the CPU and without checkpoints.
+
+    To resume, give a new learner the same tasks again. It skips the epochs that a task's checkpoint
+    holds, but the strategy's `begin` and `keep` run, and so rebuild the buffer and their own state.
+    """
+
+    def __init__(self, recipe: Recipe, trainer: Trainer | None = None) -> None:
+        self.trainer = trainer or Trainer(torch.device("cpu"), recipe.seed)
+        self.recipe, self.device, method = recipe, self.trainer.device, recipe.method
         torch.manual_seed(recipe.seed)
-        shape = {"outputs": recipe.width, "seconds": recipe.seconds}
-        network = _build(method.network.model, FrameNetwork, method.network.params | shape)
-        self.network: FrameNetwork = network.to(device).eval()
-        self.strategy: Strategy = _build(method.strategy, Strategy, method.params)
+        arguments = method.network.params | {"outputs": recipe.width, "seconds": recipe.seconds}
+        network = build_model(method.network.model, FrameNetwork, **arguments)
+        self.network: FrameNetwork = network.to(self.device).eval()
+        self.strategy: Strategy = build_model(method.strategy, Strategy, **method.params)
         self.buffer: Examples = {}
-        self._graphed = graphs and device.type == "cuda" and self.strategy.graphable
 
     def learn(
-        self, tasks: Sequence[Task], after_epoch: Callable[[float], None] = lambda loss: None
-    ) -> None:
-        """Learn one task, or several pooled. Each lesson is seeded on its own."""
+        self, tasks: Sequence[Task], validate: Callable[[], dict[str, float]] = dict
+    ) -> History:
+        """Learn one task, or several pooled, from a seed of their own.
+
+        `validate` gives each epoch's metrics.
+        """
         recipe, earlier = self.recipe, len(self.recipe.tasks)
         rng = np.random.default_rng([recipe.seed, earlier])
         torch.manual_seed(rng.integers(2**31))
@@ -75,21 +83,14 @@ class Learner:
         pool["targets"] = recipe.outputs.targets(pool["labels"], recipe.optimiser.label_smoothing)
         owner = pool["task"].cpu().numpy()
         stored = [np.flatnonzero(owner == number) for number in np.unique(owner[count:])]
-        self._train(
-            Lesson(
-                self.network,
-                recipe.outputs,
-                recipe.optimiser,
-                pool,
-                count,
-                stored,
-                self.buffer,
-                rng,
-            ),
-            after_epoch,
+        lesson = Lesson(
+            self.network, recipe.outputs, recipe.optimiser, pool, count, stored, self.buffer, rng
         )
+        name = f"task {earlier + 1} ({tasks[0].name})" if len(tasks) == 1 else "pooled tasks"
+        history = self.trainer.run(self._stage(name, lesson, validate))
         rows, further = self.strategy.keep()
         self.buffer = join([self.buffer, take(new, rows) | further])
+        return history
 
     def knows(self, classes: Sequence[str]) -> bool:
         return self.recipe.outputs is Outputs.SHARED or set(classes) <= set(self.recipe.classes)
@@ -123,46 +124,52 @@ class Learner:
             if (held := self.buffer.get(name)) is not None:
                 self.buffer[name] = pad(held, (0, width - held.shape[1]), value=blank)
 
-    def _train(self, lesson: Lesson, after_epoch: Callable[[float], None]) -> None:
+    def _optimizer(self, rate: Tensor, decay: float) -> torch.optim.Optimizer:
+        """AdamW. With small layers its cost goes by the number of tensors, so they become one."""
+        named = dict(self.network.named_parameters())
+        if not self.network.small_layers:
+            return self.trainer.optimizer([*named.values()], rate, decay)
+        body = [parameter for name, parameter in named.items() if not name.startswith("head.")]
+        vector = nn.Parameter(nn.utils.parameters_to_vector(body))
+        nn.utils.vector_to_parameters(vector.data, body)  # They are now views of it.
+        addresses = [p.data_ptr() for p in body]
+
+        def gather_gradients(*_: object) -> None:
+            if [p.data_ptr() for p in body] != addresses:  # A strategy has assigned to `data`.
+                vector.data.copy_(nn.utils.parameters_to_vector(body))
+                nn.utils.vector_to_parameters(vector.data, body)
+            parts = [torch.zeros_like(p) if p.grad is None else p.grad for p in body]
+            vector.grad = torch.cat([part.flatten() for part in parts])
+
+        optimizer = self.trainer.optimizer([vector, *self.network.head.parameters()], rate, decay)
+        optimizer.register_step_pre_hook(gather_gradients)
+        return optimizer
+
+    def _stage(self, name: str, lesson: Lesson, validate: Callable[[], dict[str, float]]) -> Stage:
         settings, epochs, strategy = lesson.optimiser, self.recipe.epochs, self.strategy
-        main = AdamW([*self.network.parameters()], settings.learning_rate, settings.weight_decay)
-        own = strategy.begin(lesson)
-        optimizers = [main, AdamW(own, _STRATEGY_RATE)] if own else [main]
-        fall, total = torch.zeros_like(main.rate), torch.zeros_like(main.rate)
+        # Tensors, so that a CUDA graph can change the rate from step to step.
+        rate, fall, own_rate = (
+            torch.tensor(value, device=self.device)
+            for value in (settings.learning_rate, 0.0, _STRATEGY_RATE)
+        )
+        optimizer = self._optimizer(rate, settings.weight_decay)
+        if own := strategy.begin(lesson):
+            optimizer.add_param_group({"params": own, "lr": own_rate, "weight_decay": 0.0})
+        if settings.anneal:
+            optimizer.register_step_post_hook(lambda *_: rate.sub_(fall))  # type: ignore[arg-type]
 
-        def update(rows: Tensor) -> None:
-            total.add_(strategy.backward(rows))
-            for optimizer in optimizers:
-                optimizer.step()
-            main.rate.sub_(fall)
-
-        for epoch in range(epochs):
-            batches = torch.as_tensor(strategy.batches(epoch), device=self.device)
+        def batches(epoch: int) -> np.ndarray:
+            rows = strategy.batches(epoch)
             drop = settings.learning_rate / epochs if settings.anneal else 0
-            main.rate.fill_(settings.learning_rate - epoch * drop)
-            fall.fill_(drop / len(batches))
-            total.zero_()
-            self.network.train()
-            if self._graphed:
-                replay_as_graph(update, batches)
-            else:
-                for rows in batches:
-                    update(rows)
-            self.network.eval()
-            if not math.isfinite(loss := total.item() / len(batches)):
-                raise EcgflowError(f"The loss is {loss} in epoch {epoch + 1}: lower the step size.")
+            rate.fill_(settings.learning_rate - epoch * drop)
+            fall.fill_(drop / len(rows))
+            return rows
+
+        def end_epoch() -> dict[str, float]:
             strategy.end_epoch()
-            after_epoch(loss)
+            return validate()
 
-
-def _build(path: str, base: type, arguments: dict[str, Any]) -> Any:
-    try:
-        kind = import_class(path)
-    except EcgflowError as error:
-        raise EcgflowError(f"Cannot import {path}: {error}.") from error
-    if not issubclass(kind, base):
-        raise EcgflowError(f"{path} is no {base.__name__}.")
-    try:
-        return kind(**arguments)
-    except TypeError as error:
-        raise EcgflowError(f"The params do not fit {path}: {error}.") from error
+        hooks = batches, strategy.backward, end_epoch, strategy.get_state, strategy.set_state
+        return Stage(
+            name, self.network, optimizer, epochs, *hooks, strategy.graphable, _CHECKPOINT_SECONDS
+        )

@@ -3,23 +3,20 @@
 import numpy as np
 import torch
 from scipy.optimize import nnls
-from torch import Tensor, nn
+from torch import Tensor
 
 from ecgflow.learning.continual.examples import Examples
-from ecgflow.learning.continual.strategy import Lesson, Strategy, descend, share_of
+from ecgflow.learning.continual.strategy import Strategy, descend, share_of
 
 
 class Gem(Strategy):
     """Keep each task's last frames, and take no step that raises a stored task's loss.
 
-    Each stored task's gradient comes from one batch of its frames.
+    From Lopez-Paz and Ranzato 2017, arXiv:1706.08840. Here each stored task's gradient comes from
+    one batch of its frames.
     """
 
     graphable = False
-
-    def begin(self, lesson: Lesson) -> list[nn.Parameter]:
-        self.learned = list(lesson.network.parameters())
-        return super().begin(lesson)
 
     def batches(self, epoch: int) -> np.ndarray:
         new = self.last_epoch = super().batches(epoch)
@@ -28,13 +25,14 @@ class Gem(Strategy):
         )
 
     def backward(self, rows: Tensor) -> Tensor:
+        learned = self.lesson.parameters
         losses = [self.lesson.losses(batch).mean() for batch in rows]
         gradients = [
-            torch.cat([part.flatten() for part in torch.autograd.grad(loss, self.learned)])
+            torch.cat([part.flatten() for part in torch.autograd.grad(loss, learned)])
             for loss in losses
         ]
-        step = project(torch.stack(gradients)).split([p.numel() for p in self.learned])
-        for parameter, part in zip(self.learned, step, strict=True):
+        step = project(torch.stack(gradients)).split([p.numel() for p in learned])
+        for parameter, part in zip(learned, step, strict=True):
             # In the parameter's own layout, which fused optimizers assume.
             parameter.grad = torch.empty_like(parameter).copy_(part.view(parameter.shape))
         return losses[0].detach()
@@ -56,16 +54,15 @@ def project(gradients: Tensor) -> Tensor:
     lengths = np.sqrt(gram.diagonal()).clip(min=1e-30)
     values, vectors = np.linalg.eigh(gram / np.outer(lengths, lengths))
     root = np.sqrt(np.where(values > 1e-12, values, 0))[:, None] * vectors.T
-    shares = nnls(root[:, 1:], -root[:, 0], maxiter=1000)[0] * lengths[0] / lengths[1:]
-    return (exact[0] + exact.new_tensor(shares) @ exact[1:]).to(gradients.dtype)
+    weights = nnls(root[:, 1:], -root[:, 0], maxiter=1000)[0] * lengths[0] / lengths[1:]
+    return (exact[0] + exact.new_tensor(weights) @ exact[1:]).to(gradients.dtype)
 
 
 class Mir(Strategy):
-    """Of a batch of stored frames, replay the share whose loss a trial step raises most."""
+    """Of a batch of stored frames, replay the share whose loss a trial step raises most.
 
-    def begin(self, lesson: Lesson) -> list[nn.Parameter]:
-        self.learned = list(lesson.network.parameters())
-        return super().begin(lesson)
+    Maximally interfered retrieval, from Aljundi et al. 2019, arXiv:1908.04742.
+    """
 
     def batches(self, epoch: int) -> np.ndarray:
         new = super().batches(epoch)
@@ -79,14 +76,14 @@ class Mir(Strategy):
 
     @torch.no_grad()
     def interfered(self, candidates: Tensor) -> Tensor:
-        lesson = self.lesson
+        lesson, learned = self.lesson, self.lesson.parameters
         lesson.network.eval()
-        before, kept = lesson.losses(candidates), [p.clone() for p in self.learned]
-        for parameter in self.learned:
+        before, kept = lesson.losses(candidates), [p.clone() for p in learned]
+        for parameter in learned:
             assert parameter.grad is not None
             parameter.sub_(parameter.grad, alpha=lesson.optimiser.learning_rate)
         rise = lesson.losses(candidates) - before
-        for parameter, value in zip(self.learned, kept, strict=True):
+        for parameter, value in zip(learned, kept, strict=True):
             parameter.copy_(value)
         lesson.network.train()
         return candidates[rise.topk(share_of(len(candidates), self.acquisition)).indices]
@@ -98,6 +95,8 @@ class Mir(Strategy):
 
 class DarkReplay(Strategy):
     """DER++: replay some stored frames to their labels, and others to the logits they once had.
+
+    From Buzzega et al. 2020, arXiv:2004.07211.
 
     Args:
         logit_weight: The paper's alpha.

@@ -7,19 +7,14 @@ from typing import Self
 
 import numpy as np
 from pydantic import TypeAdapter
-from safetensors import SafetensorError
-from safetensors.torch import load, save
 
 from ecgflow.cache.load import RecordCache
 from ecgflow.data.local_copy import RESTRICTED
-from ecgflow.errors import EcgflowError
 from ecgflow.learning.continual.examples import Examples, Task, cached_frames, take
 from ecgflow.learning.continual.learner import Learner, Recipe
-from ecgflow.learning.runs import MODEL
-from ecgflow.storage import read_versioned, replacing, write_json
+from ecgflow.models.saving import WEIGHTS, as_safetensors, open_model, save_model
 
-FORMAT = 1
-ABOUT, WEIGHTS, BUFFER = "learner.json", "weights.safetensors", "buffer.safetensors"
+BUFFER = "buffer.safetensors"
 PROBES_PER_CLASS = 64
 
 
@@ -50,38 +45,31 @@ class SavedLearner:
             for field, values in fields.items()
             if not (pointing and field == "frames")
         }
-        for file, tensors in (
-            (folder / WEIGHTS, self.learner.network.state_dict()),
-            (_buffer_file(folder, self.restricted and not pointing), examples),
-        ):
-            with replacing(file) as draft:
-                draft.write_bytes(save({name: t.cpu().contiguous() for name, t in tensors.items()}))
-        terms = {"simulated": self.simulated, "restricted": self.restricted}
-        about = {"recipe": self.learner.recipe, "caches": caches if pointing else []}
-        write_json(folder / ABOUT, {"format": FORMAT, **terms, **about})
+        files = {
+            WEIGHTS: as_safetensors(self.learner.network.state_dict()),
+            _buffer_file(self.restricted and not pointing): as_safetensors(examples),
+        }
+        about = {"simulated": self.simulated, "restricted": self.restricted}
+        recipe = {"recipe": self.learner.recipe, "caches": caches if pointing else []}
+        method = self.learner.recipe.method
+        save_model(
+            folder, "learner", about | recipe, files, [method.network.model, method.strategy]
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """From a learner's folder, or that of the run that saved it."""
-        folder = folder / MODEL if (folder / MODEL / ABOUT).is_file() else folder
-        if not (folder / ABOUT).is_file():
-            raise EcgflowError(
-                f"{folder} holds no saved learner. Of each method in `continual.saved`, the run "
-                "with split 0 and the first seed has one."
-            )
-        try:
-            about = read_versioned(folder / ABOUT, FORMAT)
+        with open_model(folder, "learner") as saved:
+            about = saved.about
             learner = Learner(TypeAdapter(Recipe).validate_python(about["recipe"]))
-            learner.network.load_state_dict(load((folder / WEIGHTS).read_bytes()))
+            learner.network.load_state_dict(saved.tensors())
             groups: dict[str, Examples] = {}
-            file = _buffer_file(folder, about["restricted"] and not about["caches"])
-            for key, values in load(file.read_bytes()).items():
+            file = _buffer_file(about["restricted"] and not about["caches"])
+            for key, values in saved.tensors(file).items():
                 field, group = key.split("/", 1)
                 groups.setdefault(group, {})[field] = values
             learner.buffer = groups["buffer"]
             probes = {name: groups[f"probe:{name}"] for name in learner.recipe.tasks}
-        except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-            raise EcgflowError(f"The learner in {folder} is damaged or in part: {error}") from error
         if caches := [RecordCache(cache) for cache in about["caches"]]:
             form = (learner.network.length, learner.recipe.unit_range)
             for examples in groups.values():
@@ -89,5 +77,5 @@ class SavedLearner:
         return cls(learner, probes, about["simulated"], about["restricted"])
 
 
-def _buffer_file(folder: Path, restricted: bool) -> Path:
-    return folder / RESTRICTED / BUFFER if restricted else folder / BUFFER
+def _buffer_file(restricted: bool) -> str:
+    return f"{RESTRICTED}/{BUFFER}" if restricted else BUFFER

@@ -1,6 +1,8 @@
 """The interface of a continual-learning strategy, and the two that keep no buffer."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
@@ -28,6 +30,10 @@ class Lesson:
     """The buffer as `keep` left it."""
     rng: np.random.Generator
 
+    @cached_property
+    def parameters(self) -> list[nn.Parameter]:
+        return list(self.network.parameters())
+
     def logits(self, rows: Tensor) -> Tensor:
         return self.network(self.pool["frames"].index_select(0, rows))
 
@@ -43,6 +49,9 @@ class Lesson:
 
 class Strategy:
     """Fine-tuning: learn each task and keep nothing. Others override what they do differently.
+
+    A checkpoint holds its attributes, if they are numbers, strings, arrays or tensors, or lists,
+    tuples and dicts of those. With any other, an interrupted task starts again.
 
     Args:
         storage: The share of a task's frames that it may keep.
@@ -78,6 +87,25 @@ class Strategy:
     def keep(self) -> tuple[np.ndarray, Examples]:
         """The task's rows to store, `quota` at most, and any further fields to store with them."""
         return np.arange(0), {}
+
+    def get_state(self) -> dict[str, Any]:
+        """All that a task's epochs may change, in the types that a `Checkpoint` holds."""
+        lesson = self.lesson
+        holders = {"own": vars(self), "pool": lesson.pool, "buffer": lesson.buffer}
+        given = [lesson, lesson.network, lesson.rng, lesson.pool, lesson.buffer]
+        given += [part["frames"] for part in (lesson.pool, lesson.buffer) if part]
+        left_out = set(map(id, given))
+        return {"rng": lesson.rng.bit_generator.state} | {
+            part: {name: value for name, value in held.items() if id(value) not in left_out}
+            for part, held in holders.items()
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Go on from `get_state`'s result. `begin` has been called."""
+        vars(self).update(state["own"])
+        self.lesson.pool.update(state["pool"])
+        self.lesson.buffer.update(state["buffer"])
+        self.lesson.rng.bit_generator.state = state["rng"]
 
     @property
     def quota(self) -> int:

@@ -1,7 +1,7 @@
 """One run: a learner meets a scenario's tasks in turn, and is tested after each."""
 
-import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ecgflow.learning.continual.examples import Task
 from ecgflow.learning.continual.learner import Learner, Recipe
 from ecgflow.learning.continual.outputs import Outputs
 from ecgflow.learning.continual.saved import SavedLearner, probe_of
+from ecgflow.learning.loop import History
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
 from ecgflow.studies.continual.metrics import PAIR_SCORED, run_metrics
@@ -27,7 +28,12 @@ def train(run: Run, recorder: Recorder) -> None:
     scenario: Scenario = run.settings["scenario"]
     cohort, trainer = load_cohort(scenario, run.entries), recorder.trainer()
     recipe = recipe_for(run.settings["learner"], cohort, run.seed)
-    learner = Learner(recipe, trainer.device, trainer.cuda_graphs)
+    history: History = []
+
+    def report(task: str, epochs: History) -> None:
+        recorder.save_curves("learning", history + epochs)
+
+    learner = Learner(recipe, replace(trainer, report=report))
     parts = cohort.partitions(run.split, learner.network.length)
     names = [task.name for task in scenario.tasks]
     if run.needs:
@@ -36,18 +42,17 @@ def train(run: Run, recorder: Recorder) -> None:
         parts = {side: [own[names.index(n)] for n in order] for side, own in parts.items()}
         names = order
 
-    history, predictions, storage = [], [], []
+    predictions, storage = [], []
 
-    def trace(loss: float) -> None:
+    def validate() -> dict[str, float]:
         shown = parts["validation"] if run.settings["traced"] else []
         known = [task for task in shown if learner.knows(task.classes)]
         aucs = {f"auc/{task.name}": _auc(learner, task, scenario.paired) for task in known}
-        defined = {name: value for name, value in aucs.items() if np.isfinite(value)}
-        history.append({"time": time.time(), "loss": loss, **defined})
+        return {name: value for name, value in aucs.items() if np.isfinite(value)}
 
     pooled = learner.strategy.pools_tasks
     for lesson in [parts["train"]] if pooled else [[task] for task in parts["train"]]:
-        learner.learn(lesson, trace)
+        history += learner.learn(lesson, validate)
         stage = len(recipe.tasks) - 1
         for partition in _HELD_OUT:
             for number, task in enumerate(parts[partition][: stage + 1]):
@@ -56,7 +61,6 @@ def train(run: Run, recorder: Recorder) -> None:
         if (kept := learner.strategy.storage_scores) is not None:
             origin = pd.DataFrame(lesson[0].examples["origin"], columns=["cache", "frame", "lead"])
             storage.append(origin.assign(task=lesson[0].name, score=kept))
-        recorder.save_curves("learning", history)
 
     if storage:
         pd.concat(storage).to_parquet(recorder.folder / STORAGE, index=False)

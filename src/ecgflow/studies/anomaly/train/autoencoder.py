@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from safetensors.torch import save
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor, nn
 
@@ -14,6 +13,7 @@ from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
 from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.models.building import build_model
+from ecgflow.models.saving import WEIGHTS, as_safetensors, save_model
 from ecgflow.storage import replacing
 from ecgflow.studies.anomaly.beats import Beats, finish, load_beats
 from ecgflow.studies.anomaly.plan import EXAMPLES
@@ -53,9 +53,10 @@ def train(run: Run, recorder: Recorder) -> None:
         lambda rng: rng.permutation(len(beats.train))[: method.per_epoch],
         lambda: {"loss": float(np.abs(rebuild(model, validation) - validation).sum(1).mean())},
     )
-    (recorder.folder / MODEL).mkdir(exist_ok=True)
-    weights = {name: value.cpu().clone() for name, value in model.state_dict().items()}
-    (recorder.folder / MODEL / "weights.safetensors").write_bytes(save(weights))
+    about = {"model": method.model, "params": method.params, "length": beats.train.shape[1]}
+    about["simulated"] = recorder.simulated
+    files = {WEIGHTS: as_safetensors(model.state_dict())}
+    save_model(recorder.folder / MODEL, "autoencoder", about, files, [method.model])
     rebuilt = rebuild(model, beats.scored)
     if may_show:
         _save_examples(recorder, beats, rebuilt, validation[0])

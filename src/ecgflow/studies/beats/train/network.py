@@ -108,13 +108,13 @@ def _validator(
     arrays, targets = task.beats.arrays(rows), rows["target"].to_numpy()
 
     def validate() -> dict[str, float]:
-        shares = classifier.predict_proba(arrays)
-        surprise = -np.log(shares[np.arange(len(rows)), targets].clip(1e-7))
+        probabilities = classifier.predict_proba(arrays)
+        log_loss = -np.log(probabilities[np.arange(len(rows)), targets].clip(1e-7))
         counts = np.zeros((len(task.classes),) * 2)
-        np.add.at(counts, (targets, shares.argmax(1)), 1)
+        np.add.at(counts, (targets, probabilities.argmax(1)), 1)
         accuracy = classification_metrics(counts, task.classes)["balanced_accuracy"]
         return {
-            "loss": float(np.average(surprise, weights=weights[targets])),
+            "loss": float(np.average(log_loss, weights=weights[targets])),
             "balanced_accuracy": float(accuracy),
         }
 

@@ -1,6 +1,6 @@
 """CPU kernels for blocks of convolution (7 taps, stride 3), batch norm, ReLU, pooling, dropout.
 
-With so few channels, torch spends its time between operations. Here a batch is *folded*: in an
+With so few channels, torch spends its time between operations. Here a batch is interleaved: in an
 array of P rows by channels by columns, row r holds positions r, r + P, r + 2P and so on, each with
 the whole batch side by side. A stride then skips rows, a convolution is one matrix product for each
 output row, and every other loop is long and contiguous. A convolution's input repeats its first
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ecgflow.kernels import njit
-from ecgflow.models.thin_products import COLUMNS, add_product, add_row_products
+from ecgflow.models._clops_cpu.matmul import COLUMNS, add_product, add_row_products
 
 TAPS, STRIDE = 7, 3
 MOMENTUM, EPSILON = 0.1, 1e-5
@@ -27,17 +27,17 @@ def _padded(columns: int) -> int:
 
 
 @_kernel
-def fold(frames: np.ndarray, rows: int) -> np.ndarray:
+def interleave(frames: np.ndarray, rows: int) -> np.ndarray:
     batch, length = frames.shape
     positions = -(-length // rows)
-    folded = np.zeros((rows + _REPEATED, 1, _padded(positions * batch)), np.float32)
+    out = np.zeros((rows + _REPEATED, 1, _padded(positions * batch)), np.float32)
     for position in range(positions):
         start = position * rows
         for row in range(min(rows + _REPEATED, length - start)):
-            column, target = frames[:, start + row], folded[row, 0, position * batch :]
+            column, target = frames[:, start + row], out[row, 0, position * batch :]
             for example in range(batch):
                 target[example] = column[example]
-    return folded
+    return out
 
 
 @_kernel
@@ -141,16 +141,14 @@ def activation_gradients(
         centre, precision = mean[channel], 1 / np.sqrt(variance[channel] + EPSILON)
         gain, kept = np.float32(scale[channel] * precision), np.float32(1 / (1 - rate))
         total, product = _ZERO, _ZERO
-        for row in range(len(z) // 2):
-            even, odd = z[2 * row, channel], z[2 * row + 1, channel]
-            d_even, d_odd = dz[2 * row, channel], dz[2 * row + 1, channel]
-            above, output = dy[row, channel], y[row, channel]
-            for i in range(len(above)):
-                passed = above[i] * (kept if output[i] > _ZERO else _ZERO)
-                d_even[i] = passed if gain * even[i] >= gain * odd[i] else _ZERO
-                d_odd[i] = passed - d_even[i]
         for row in range(len(z)):
-            values, slope = z[row, channel], dz[row, channel]
+            # Pooling passed on the larger of two rows, and the even one of equals.
+            values, other, slope = z[row, channel], z[row ^ 1, channel], dz[row, channel]
+            above, output, wins_ties = dy[row // 2, channel], y[row // 2, channel], row % 2 == 0
+            for i in range(len(slope)):
+                own, rival, passed = gain * values[i], gain * other[i], above[i] * kept
+                chosen = ((own > rival) | ((own == rival) & wins_ties)) & (output[i] > _ZERO)
+                slope[i] = passed if chosen else _ZERO
             for i in range(len(slope)):
                 total += slope[i]
                 product += slope[i] * (values[i] - centre)
