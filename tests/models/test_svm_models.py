@@ -17,7 +17,7 @@ from ecgflow.models.confidence import DensityConfidence
 from ecgflow.models.densities import BestFitGaussian, KernelSmoothing, ReducedSetDensity
 from ecgflow.models.representations import MagnitudeScaler, Representation, View
 from ecgflow.models.significance import MEASURES, WaveformSignificance
-from ecgflow.models.svm import KernelSVM, compare, kernel_matrix, machines
+from ecgflow.models.svm import KernelSVM, kernel_matrix, pairwise, solve_path
 from ecgflow.models.svm_ensembles import BalancedSubsets, CommitteeSVM
 from ecgflow.models.svm_search import BOUNDS, AnnealedSVM, GridSVM, ThreeStrikesSVM
 
@@ -82,17 +82,17 @@ def test_each_kernel_decides_as_libsvm(kernel, peer):
 def test_every_machine_along_the_costs_is_optimal(seed, count, features, log_gamma):
     rng = np.random.default_rng(seed)
     examples = rng.normal(size=(count, features)).round(1)
-    positive, shares = np.arange(count) % 2 == 0, np.r_[1, 1, rng.choice([0, 1, 2.5], count - 2)]
-    kernel = kernel_matrix(compare(examples, examples), np.exp(log_gamma))
+    positive, bounds = np.arange(count) % 2 == 0, np.r_[1, 1, rng.choice([0, 1, 2.5], count - 2)]
+    kernel = kernel_matrix(pairwise(examples, examples), np.exp(log_gamma))
     costs, signs = np.exp(np.linspace(*BOUNDS[0], 8)), np.where(positive, 1, -1)
-    for cost, machine in zip(costs, machines(kernel, positive, shares, costs), strict=True):
+    for cost, machine in zip(costs, solve_path(kernel, positive, bounds, costs), strict=True):
         decisions = kernel @ machine.coefficients + machine.intercept
         assert machine.decisions == pytest.approx(decisions, abs=1e-4)
         weights, margins = signs * machine.coefficients, signs * decisions
         assert abs(machine.coefficients.sum()) < 1e-6 * cost
-        assert ((weights >= 0) & (weights <= shares * cost)).all()
+        assert ((weights >= 0) & (weights <= bounds * cost)).all()
         assert (margins[weights > 0] < 1.001).all()
-        assert (margins[weights < shares * cost] > 0.999).all()
+        assert (margins[weights < bounds * cost] > 0.999).all()
 
 
 def test_the_grid_has_the_surface_of_grid_search_cv():

@@ -1,5 +1,6 @@
 """Support, confidence and abstention, from a density for each class."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -15,21 +16,20 @@ DENSITIES = {"gaussian": BestFitGaussian, "kernel": KernelSmoothing, "rsde": Red
 LEAST_ASSURANCE = 0.8
 
 
+@dataclass(eq=False, repr=False)
 class DensityConfidence(ClassifierMixin, BaseEstimator):
     """Bayes' rule over a `density` for each class; `ReducedSetDensity` by default.
 
-    To judge a classifier, fit this to its decision values on examples that it did not train on.
+    To calibrate a classifier, fit this to its decision values on examples that it did not train on.
 
     Confidence alone can be near 1 where no example was ever seen. So assurance is the confidence
     after one imaginary example, of no known class, is spread evenly over the training range: it
-    equals the confidence where support is high, and falls to a guess where there is none.
+    equals the confidence where support is high, and falls to a guess where there is none. It
+    `abstains` where no class's assurance reaches `least_assurance`.
     """
 
-    def __init__(
-        self, density: BaseEstimator | None = None, least_assurance: float = LEAST_ASSURANCE
-    ) -> None:
-        self.density = density
-        self.least_assurance = least_assurance
+    density: BaseEstimator | None = None
+    least_assurance: float = LEAST_ASSURANCE
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         points, labels = validate_data(self, X, y, dtype=np.float64)

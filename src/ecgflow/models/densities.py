@@ -1,5 +1,6 @@
 """Three density estimates: a Gaussian, kernel smoothing, and Girolami and He's reduced set."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ecgflow.models.quadratic import minimise
-from ecgflow.models.svm import compare, kernel_matrix
+from ecgflow.models.svm import kernel_matrix, pairwise
 
 _ROWS_AT_ONCE = 1024
 _FOLDS = 5
@@ -30,7 +31,7 @@ class _Mixture(DensityMixin, BaseEstimator):
         points = validate_data(self, X, reset=False, dtype=np.float64) @ whiten
         centres = self.centres_ @ whiten
         logs = [
-            logsumexp(np.log(self.weights_) - compare(some, centres) / 2, axis=1)
+            logsumexp(np.log(self.weights_) - pairwise(some, centres) / 2, axis=1)
             for some in np.split(points, range(_ROWS_AT_ONCE, len(points), _ROWS_AT_ONCE))
         ]
         return np.asarray(np.concatenate(logs) + np.linalg.slogdet(whiten / np.sqrt(2 * np.pi))[1])
@@ -54,24 +55,23 @@ class BestFitGaussian(_Mixture):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class KernelSmoothing(_Mixture):
-    """Parzen's estimate: a Gaussian on every point.
+    """A Gaussian on every point (Parzen 1962, doi:10.1214/aoms/1177704472).
 
     `bandwidth` is in standard deviations of each feature. By default it is the multiple of Scott's
     rule with the least cross-validated integrated squared error.
     """
 
+    bandwidth: float | None = None
     _multiples = 2.0 ** np.arange(-2.5, 1.1, 0.25)
-
-    def __init__(self, bandwidth: float | None = None) -> None:
-        self.bandwidth = bandwidth
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         if self.bandwidth is not None and not self.bandwidth > 0:
             raise ValueError("bandwidth must be positive")
         points = validate_data(self, X, dtype=np.float64)
         (count, dimensions), spreads = points.shape, _spreads(points)
-        distances = compare(points / spreads, points / spreads)
+        distances = pairwise(points / spreads, points / spreads)
         scott = count ** (-1 / (dimensions + 4))
         self.bandwidth_ = self.bandwidth or scott
         if self.bandwidth is None and count >= 2 * _FOLDS:
@@ -94,7 +94,11 @@ class KernelSmoothing(_Mixture):
 
 
 class ReducedSetDensity(KernelSmoothing):
-    """RSDE: the weights on the points that minimise the integrated squared error. Most are zero."""
+    """RSDE: the weights on the points that minimise the integrated squared error. Most are zero.
+
+    Girolami and He 2003, IEEE TPAMI 25(10). Here the solver is the SVM's, started from one point,
+    and the default `bandwidth` is cross-validated for the reduced set itself.
+    """
 
     _multiples = 2.0 ** np.arange(-1.5, 2.1, 0.25)
 

@@ -1,5 +1,8 @@
-"""Nearest neighbours under dynamic time warping."""
+"""Nearest neighbours under dynamic time warping (Sakoe and Chiba 1978,
+doi:10.1109/TASSP.1978.1163055), with every step of a warp weighted alike.
+"""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -18,7 +21,7 @@ _QUERIES = 1024
 def dtw_distances(
     queries: np.ndarray, references: np.ndarray, band: int, curves: int = 1
 ) -> np.ndarray:
-    """Least summed squared difference over warps of at most `band` steps, for every pair.
+    """Least summed squared difference over warps of at most `band` samples, for every pair.
 
     A row holds `curves` curves end to end; each is warped alone and their costs are added.
     """
@@ -56,13 +59,13 @@ def _warp(queries: np.ndarray, tiles: np.ndarray, band: int) -> np.ndarray:
     return totals.reshape(count, -1)
 
 
+@dataclass(eq=False, repr=False)
 class DtwNeighbours(ClassifierMixin, BaseEstimator):
-    """Exact k-nearest neighbours under `dtw_distances`."""
+    """Exact k-nearest neighbours under `dtw_distances`, which explains `band` and `curves`."""
 
-    def __init__(self, n_neighbors: int = 5, band: int = 4, curves: int = 1) -> None:
-        self.n_neighbors = n_neighbors
-        self.band = band
-        self.curves = curves
+    n_neighbors: int = 5
+    band: int = 4
+    curves: int = 1
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.references_, labels = validate_data(self, X, y, dtype=np.float32)
@@ -75,13 +78,14 @@ class DtwNeighbours(ClassifierMixin, BaseEstimator):
         queries = validate_data(self, X, reset=False, dtype=np.float32)
         neighbours = min(self.n_neighbors, len(self.labels_))
         votes = np.eye(len(self.classes_))[self.labels_]
-        shares = []
+        probabilities = []
         for start in range(0, len(queries), _QUERIES):
             part = queries[start : start + _QUERIES]
             distances = dtw_distances(part, self.references_, self.band, self.curves)
-            shares.append(votes[distances.argpartition(neighbours - 1)[:, :neighbours]].mean(1))
-        return np.concatenate(shares)
+            nearest = distances.argpartition(neighbours - 1)[:, :neighbours]
+            probabilities.append(votes[nearest].mean(1))
+        return np.concatenate(probabilities)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        shares = self.predict_proba(X)
-        return np.asarray(self.classes_[shares.argmax(1)])
+        likeliest = self.predict_proba(X).argmax(1)
+        return np.asarray(self.classes_[likeliest])

@@ -1,5 +1,6 @@
 """Boardman's scaling and his views of a wave, as transformers: one wave a row."""
 
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -27,11 +28,11 @@ class MagnitudeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return np.asarray((values - self.mean_) / self.scale_)
 
 
+@dataclass(eq=False, repr=False)
 class Representation(TransformerMixin, BaseEstimator):
     """A wave, its differences, its power spectrum, or all its wavelet coefficients."""
 
-    def __init__(self, view: View = "raw") -> None:
-        self.view = view
+    view: View = "raw"
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self._of(validate_data(self, X, dtype=np.float64)[:1])

@@ -16,17 +16,15 @@ def fisher_ratio(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:
     """The squared gap between the class means, over the sum of the class variances."""
     scaled, means, spread = standardised(values), [], 0.0
     for members in (labellings, ~labellings):
-        shares = members / members.sum(1, keepdims=True)
-        means.append(shares @ scaled)
-        spread += shares @ scaled**2 - means[-1] ** 2
+        weights = members / members.sum(1, keepdims=True)
+        means.append(weights @ scaled)
+        spread += weights @ scaled**2 - means[-1] ** 2
     return np.asarray((means[0] - means[1]) ** 2 / np.maximum(spread, 1e-12))
 
 
 def pearson_correlation(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:
     """The magnitude of the correlation with the class."""
-    return np.asarray(
-        np.abs(standardised(labellings.T * 1.0).T @ standardised(values)) / len(values)
-    )
+    return np.abs(standardised(labellings.T * 1.0).T @ standardised(values)) / len(values)
 
 
 def kolmogorov_smirnov(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Which points of a wave tell two classes apart, and which of those chance would not explain."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -14,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ecgflow.models import separation
 from ecgflow.models.svm import (
-    balanced_shares,
-    compare,
+    balanced_weights,
     kernel_matrix,
-    machines,
+    pairwise,
+    solve_path,
     two_classes,
     typical_gamma,
 )
@@ -34,36 +35,31 @@ _DRAWS = 128
 _COST = 0.1
 
 
+@dataclass(eq=False, repr=False)
 class WaveformSignificance(SelectorMixin, BaseEstimator):
     """Scores each point of a wave, and selects those above a permutation threshold.
 
     The threshold is a quantile of the highest score along the whole wave under shuffled labels, so
-    classes that are alike have at most the chance `alpha` of any finding. `groups`, given to `fit`,
-    keep the shuffles true to people with several waves.
+    classes that are alike have at most the chance `alpha` of any finding (Nichols and Holmes 2002,
+    doi:10.1002/hbm.1058). `groups`, given to `fit`, keep the shuffles true to people with several
+    waves. Boardman names the measures; their formulas and the threshold are ours.
 
     Args:
         measure: One of `MEASURES`.
         window: An odd number of points. `sensitivity` perturbs them together, and the other
             measures score their mean.
+        permutations: How many times the labels are shuffled.
 
     Attributes:
         scores_, pvalues_: One for each point. The p-values are corrected for the number of points.
         threshold_: Infinite if there are too few permutations to reach `alpha`.
     """
 
-    def __init__(
-        self,
-        measure: str = "fisher",
-        window: int = 1,
-        permutations: int = 199,
-        alpha: float = 0.05,
-        random_state: int | None = 0,
-    ) -> None:
-        self.measure = measure
-        self.window = window
-        self.permutations = permutations
-        self.alpha = alpha
-        self.random_state = random_state
+    measure: str = "fisher"
+    window: int = 1
+    permutations: int = 199
+    alpha: float = 0.05
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         if self.measure not in MEASURES or self.window < 1 or self.window % 2 == 0:
@@ -113,11 +109,11 @@ def _sensitivity(
     for each shuffle to keep the threshold honest. Only the shifted terms of a distance are redone.
     """
     scaled = separation.standardised(waves)
-    distances = compare(scaled, scaled)
+    distances = pairwise(scaled, scaled)
     gamma = typical_gamma(distances)
     kernel = kernel_matrix(distances, gamma)
-    fitted = [next(machines(kernel, row, balanced_shares(row), [_COST])) for row in labellings]
-    coefficients = np.transpose([machine.coefficients for machine in fitted])
+    fitted = [next(solve_path(kernel, row, balanced_weights(row), [_COST])) for row in labellings]
+    coefficients = np.transpose([solution.coefficients for solution in fitted])
     drawn, shifts = rng.randint(len(waves), size=_DRAWS), rng.normal(size=(_DRAWS, 1))
     lengths = _window_sums(np.ones(waves.shape[1]), window)
     before, near, changes = kernel[drawn], distances[drawn], []

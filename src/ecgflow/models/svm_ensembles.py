@@ -1,6 +1,7 @@
 """Classifiers that average several SVMs."""
 
 import math
+from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Self
 
@@ -15,12 +16,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ecgflow.learning.splits import deal_folds
 from ecgflow.models.svm import (
+    BinaryClassifier,
     KernelSVM,
-    TwoClasses,
-    balanced_shares,
-    compare,
+    balanced_weights,
+    held_out_decisions,
     kernel_matrix,
-    machines,
+    pairwise,
+    solve_path,
     typical_gamma,
 )
 
@@ -28,22 +30,17 @@ _COSTS = 4.0 ** np.arange(-2, 4)
 _WIDTHS = 4.0 ** np.arange(-2, 2)
 
 
-class BalancedSubsets(TwoClasses):
+@dataclass(eq=False, repr=False)
+class BalancedSubsets(BinaryClassifier):
     """Boardman's balancing: the smaller class against each equally large choice from the other.
 
     If there are more than `subsets` choices, that many are drawn. The members' decision values are
     averaged. `estimator` is a `KernelSVM` by default.
     """
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        subsets: int = 28,
-        random_state: int | None = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.subsets = subsets
-        self.random_state = random_state
+    estimator: BaseEstimator | None = None
+    subsets: int = 28
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         examples, positive = self._training_data(X, y)
@@ -66,11 +63,12 @@ class BalancedSubsets(TwoClasses):
         return np.asarray(np.mean([e.decision_function(examples) for e in self.estimators_], 0))
 
 
-class CommitteeSVM(TwoClasses):
-    """The mean of the `members` class-weighted Gaussian SVMs with the best validation AUC.
+@dataclass(eq=False, repr=False)
+class CommitteeSVM(BinaryClassifier):
+    """The mean of the `members` class-weighted Gaussian SVMs with the best AUC over `folds`.
 
     The 48 candidates differ in cost, in gamma, and in whether each wave's linear drift is removed.
-    Features are standardised here, so it needs no scaler.
+    Features are standardised here, so it needs no scaler. This design is ours, not Boardman's.
 
     A row may hold several `channels` end to end, such as two eyes. Each is a training example, and
     a row takes its highest value: one channel that looks like `classes_[1]` is enough.
@@ -79,13 +77,10 @@ class CommitteeSVM(TwoClasses):
         held_out_: Each training row's decision value from machines that did not train on its group.
     """
 
-    def __init__(
-        self, channels: int = 1, members: int = 12, folds: int = 5, random_state: int | None = 0
-    ) -> None:
-        self.channels = channels
-        self.members = members
-        self.folds = folds
-        self.random_state = random_state
+    channels: int = 1
+    members: int = 12
+    folds: int = 5
+    random_state: int | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         examples, positive = self._training_data(X, y)
@@ -93,23 +88,19 @@ class CommitteeSVM(TwoClasses):
             raise ValueError(f"{examples.shape[1]} features are not {self.channels} equal channels")
         folds = deal_folds(positive, groups, self.folds, self.random_state).repeat(self.channels)
         targets = positive.repeat(self.channels)
-        shares = balanced_shares(targets)
+        weights = balanced_weights(targets)
         views = self._views(examples)
         self.scalers_ = [StandardScaler().fit(view) for view in views]
         self.waves_ = [scaler.transform(v) for scaler, v in zip(self.scalers_, views, strict=True)]
-        distances = [compare(waves, waves) for waves in self.waves_]
+        distances = [pairwise(waves, waves) for waves in self.waves_]
 
-        candidates, held_out = [], np.empty((len(views) * len(_WIDTHS), len(_COSTS), len(targets)))
-        for values, (view, width) in zip(
-            held_out, product(range(len(views)), _WIDTHS), strict=True
-        ):
+        candidates, held_out = [], []
+        for view, width in product(range(len(views)), _WIDTHS):
             gamma = width * typical_gamma(distances[view])
             kernel = kernel_matrix(distances[view], gamma)
-            for held in folds == np.unique(folds)[:, None]:
-                fitted = machines(kernel, targets, shares * ~held, _COSTS)
-                values[:, held] = [machine.decisions[held] for machine in fitted]
-            candidates += [(view, gamma, m) for m in machines(kernel, targets, shares, _COSTS)]
-        by_row = held_out.reshape(len(candidates), -1, self.channels).max(2)
+            held_out.append(held_out_decisions(kernel, targets, weights, _COSTS, folds))
+            candidates += [(view, gamma, m) for m in solve_path(kernel, targets, weights, _COSTS)]
+        by_row = np.reshape(held_out, (len(candidates), -1, self.channels)).max(2)
         rank_sums = rankdata(by_row, axis=1)[:, positive].sum(1)  # These order as the AUCs do.
         chosen = np.argsort(-rank_sums, kind="stable")[: self.members]
         self.members_ = [candidates[index] for index in chosen]
@@ -125,10 +116,10 @@ class CommitteeSVM(TwoClasses):
 
     def _decide(self, examples: np.ndarray) -> np.ndarray:
         parts = zip(self.scalers_, self._views(examples), self.waves_, strict=True)
-        distances = [compare(scaler.transform(view), waves) for scaler, view, waves in parts]
+        distances = [pairwise(scaler.transform(view), waves) for scaler, view, waves in parts]
         values = [
-            kernel_matrix(distances[view], gamma) @ machine.coefficients + machine.intercept
-            for view, gamma, machine in self.members_
+            kernel_matrix(distances[view], gamma) @ solution.coefficients + solution.intercept
+            for view, gamma, solution in self.members_
         ]
         by_row = np.reshape(values, (len(values), -1, self.channels)).max(2)
         return np.asarray(by_row.mean(0) - self.threshold_)

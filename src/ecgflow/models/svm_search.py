@@ -1,6 +1,11 @@
-"""Boardman's searches for an SVM's cost and gamma. A point is `(ln C, ln gamma)`."""
+"""Boardman's searches for an SVM's cost and gamma. A point is `(ln C, ln gamma)`.
+
+Validation holds each example out once in each of `repeats` deals into `folds`. Four folds are 75/25
+splits, and None is leave-one-out. `groups`, given to `fit`, stay on one side, which his did not.
+"""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,12 +14,13 @@ from sklearn.utils import check_random_state
 
 from ecgflow.learning.splits import deal_folds
 from ecgflow.models.svm import (
+    BinaryClassifier,
     Kernel,
     KernelSVM,
-    TwoClasses,
-    compare,
+    held_out_decisions,
     kernel_matrix,
-    machines,
+    pairwise,
+    solve_path,
     typical_gamma,
 )
 
@@ -34,7 +40,7 @@ class Surface:
         kernel: Kernel,
         sparsity: float,
     ) -> None:
-        self.compared = compare(examples, examples, kernel)
+        self.pairs = pairwise(examples, examples, kernel)
         self.scores: dict[Point, float] = {}
         self.held_out: dict[Point, np.ndarray] = {}
         self._positive, self._kernel, self._sparsity = positive, kernel, sparsity
@@ -42,16 +48,13 @@ class Surface:
 
     def row(self, log_costs: Sequence[float], log_gamma: float) -> list[float]:
         """The scores at rising costs, which share one kernel matrix."""
-        kernel = kernel_matrix(self.compared, np.exp(log_gamma), self._kernel)
+        kernel = kernel_matrix(self.pairs, np.exp(log_gamma), self._kernel)
         positive, costs = self._positive, np.exp(log_costs)
-        values = np.empty((len(costs), *self._folds.shape))
-        for repeat, dealt in enumerate(self._folds):
-            for held in dealt == np.unique(dealt)[:, None]:
-                fitted = machines(kernel, positive, 1.0 - held, costs)
-                values[:, repeat, held] = [machine.decisions[held] for machine in fitted]
+        repeats = [held_out_decisions(kernel, positive, 1, costs, fold) for fold in self._folds]
+        values = np.stack(repeats, axis=1)
         scores = 100 * np.mean((values > 0) == positive, axis=(1, 2))
         if self._sparsity:
-            whole = machines(kernel, positive, np.ones(len(positive)), costs)
+            whole = solve_path(kernel, positive, np.ones(len(positive)), costs)
             scores -= 100 * self._sparsity * np.sqrt([np.mean(m.coefficients != 0) for m in whole])
         points = [(log_cost, log_gamma) for log_cost in log_costs]
         self.scores.update(zip(points, scores, strict=True))
@@ -66,14 +69,13 @@ def near_best(scores: np.ndarray) -> np.ndarray:
     return np.asarray(scores >= scores.max() - NEAR_BEST * abs(scores.max()))
 
 
-class _Search(TwoClasses):
-    """Validation holds each example out once in each of `repeats` deals into `folds`. Four folds
-    are 75/25 splits, and None is leave-one-out. `groups`, given to `fit`, stay on one side.
+class _Search(BinaryClassifier):
+    """A `KernelSVM` at the centre of the best points that `_explore` finds.
 
     Attributes:
         points_, scores_: What the search visited, and found there.
-        near_best_, centre_: Which of the points are near the best, and their centre of mass.
-        chosen_: That centre; or the best point, if the centre fell between two good regions.
+        near_best_, centre_: Which points are within 2% of the best, and their centre of mass.
+        chosen_: That centre; or, unlike his, the best point if the centre fell between two regions.
         folds_: Each example's fold in each repeat.
         held_out_: Its decision value there, at `chosen_`. A score from these is optimistic, since
             they guided the choice.
@@ -99,13 +101,10 @@ class _Search(TwoClasses):
         self.scores_ = scores = np.array(list(surface.scores.values()))
 
         anchor = min(points[scores == scores.max()], key=np.linalg.norm)
-        self.near_best_ = near = near_best(scores) & (
-            np.hypot(*(points - anchor).T) <= self._radius
-        )
-        masses = (
-            scores[near] if scores.max() > 0 else 100 * max(self.sparsity, 1) + scores[near] + 1e-9
-        )
-        self.centre_ = centre = np.average(points[near], axis=0, weights=masses)
+        close = np.hypot(*(points - anchor).T) <= self._radius
+        self.near_best_ = near = near_best(scores) & close
+        masses = scores if scores.max() > 0 else 100 * max(self.sparsity, 1) + scores + 1e-9
+        self.centre_ = centre = np.average(points[near], axis=0, weights=masses[near])
         holds = near_best(np.array([surface.at(tuple(centre)), scores.max()]))[0]
         self.chosen_ = centre if holds else anchor
         self.held_out_ = surface.held_out[tuple(self.chosen_)]
@@ -123,22 +122,21 @@ class _Search(TwoClasses):
         return np.asarray(BOUNDS * [[1], [self.kernel != "linear"]])
 
 
+@dataclass(eq=False, repr=False)
 class GridSVM(_Search):
-    """The exhaustive search, `step` apart in both logarithms."""
+    """The exhaustive search, `step` apart in both logarithms.
 
-    def __init__(
-        self,
-        kernel: Kernel = "gaussian",
-        step: float = 1.0,
-        folds: int | None = 4,
-        repeats: int = 1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.step = step
-        self.folds = folds
-        self.repeats = repeats
-        self.random_state = random_state
+    >>> waves, labels = np.arange(16.0)[:, None] / 16, ["low"] * 8 + ["high"] * 8
+    >>> search = GridSVM(step=3).fit(waves, labels, groups=np.arange(16) // 2)
+    >>> search.predict([[0.1], [0.9]]).tolist()
+    ['low', 'high']
+    """
+
+    kernel: Kernel = "gaussian"
+    step: float = 1.0
+    folds: int | None = 4
+    repeats: int = 1
+    random_state: int | None = 0
 
     def _axes(self) -> list[list[float]]:
         if not self.step > 0:
@@ -156,13 +154,14 @@ class ThreeStrikesSVM(GridSVM):
 
     One walk goes each way along gamma, from the reciprocal of the mean squared distance (or of the
     mean size of a product). A gamma's score is the best of a walk each way along the cost, from 1.
+    This is our reading: Boardman names the rule and gives no detail.
     """
 
     def _explore(self, surface: Surface, rng: np.random.RandomState) -> None:
         log_costs, log_gammas = self._axes()
         _walk(
             log_gammas,
-            np.log(typical_gamma(np.abs(surface.compared))),
+            np.log(typical_gamma(np.abs(surface.pairs))),
             lambda log_gamma: _walk(log_costs, 0, lambda cost: surface.at((cost, log_gamma))),
         )
 
@@ -179,6 +178,7 @@ def _walk(axis: list[float], start: float, score: Callable[[float], float]) -> f
     return best
 
 
+@dataclass(eq=False, repr=False)
 class AnnealedSVM(_Search):
     """Boardman and Trappenberg's annealing, on `accuracy - 100 sparsity √(share of support)`.
 
@@ -188,21 +188,12 @@ class AnnealedSVM(_Search):
 
     _radius = 1.0
 
-    def __init__(
-        self,
-        kernel: Kernel = "gaussian",
-        cooling: float = 0.1,
-        sparsity: float = 1.0,
-        folds: int | None = 5,
-        repeats: int = 1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.cooling = cooling
-        self.sparsity = sparsity
-        self.folds = folds
-        self.repeats = repeats
-        self.random_state = random_state
+    kernel: Kernel = "gaussian"
+    cooling: float = 0.1
+    sparsity: float = 1.0
+    folds: int | None = 5
+    repeats: int = 1
+    random_state: int | None = 0
 
     def _explore(self, surface: Surface, rng: np.random.RandomState) -> None:
         if not 0 < self.cooling < 1:

@@ -4,6 +4,7 @@
 signals are negated first, and `bounds` refer to the negated values.
 """
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -18,11 +19,11 @@ from ecgflow.topology.persistence import landscapes, silhouettes
 Bounds = tuple[float, float] | None
 
 
+@dataclass(eq=False, repr=False)
 class _LevelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    def __init__(self, levels: int = 100, bounds: Bounds = None, superlevel: bool = False) -> None:
-        self.levels = levels
-        self.bounds = bounds
-        self.superlevel = superlevel
+    levels: int = 100
+    bounds: Bounds = None
+    superlevel: bool = False
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         signals = self._signals(X, reset=True)
@@ -55,27 +56,21 @@ class BettiCurves(_LevelTransformer):
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class Landscapes(_LevelTransformer):
     """The first `layers` persistence landscapes, end to end."""
 
-    def __init__(
-        self, levels: int = 100, bounds: Bounds = None, superlevel: bool = False, layers: int = 3
-    ) -> None:
-        super().__init__(levels, bounds, superlevel)
-        self.layers = layers
+    layers: int = 3
 
     def _summarise(self, signals: np.ndarray) -> np.ndarray:
         return landscapes(signals, self.grid_, self.layers).reshape(len(signals), -1)
 
 
+@dataclass(eq=False, repr=False)
 class Silhouettes(_LevelTransformer):
     """The persistence silhouette, with bars weighted by their length to `power`."""
 
-    def __init__(
-        self, levels: int = 100, bounds: Bounds = None, superlevel: bool = False, power: float = 1.0
-    ) -> None:
-        super().__init__(levels, bounds, superlevel)
-        self.power = power
+    power: float = 1.0
 
     def _summarise(self, signals: np.ndarray) -> np.ndarray:
         return silhouettes(signals, self.grid_, self.power)
