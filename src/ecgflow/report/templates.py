@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
 
 
 def render(package: str, template: str, /, **values: Any) -> str:
+    """Fill a template in that package's folder. It may extend `base.html`."""
     templates = Environment(
-        loader=PackageLoader(package, "."),
+        loader=ChoiceLoader([PackageLoader(package, "."), PackageLoader("ecgflow.report", ".")]),
         autoescape=select_autoescape(),
         undefined=StrictUndefined,
         trim_blocks=True,
