@@ -13,6 +13,7 @@ from exports import comma, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from project import Project
+from scipy import signal
 
 import ecgflow
 from ecgflow.data.formats.text_stream import open_stream
@@ -20,7 +21,9 @@ from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
+from ecgflow.monitor.conditioning import HISTORY, WAVE, LiveSignal
 from ecgflow.monitor.features import FeatureExtractor
+from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.filters import rate_ratio, resample
 
 RECORDS = {name: simulate_record(0, 6, 90, name) for name in ("VT", "VF", "ASYS")}
@@ -61,7 +64,7 @@ def test_chunks_change_nothing(name, cuts):
     assert alerts_of(samples, cuts=cuts) == alerts_of(samples)
 
 
-def test_each_alert_comes_with_the_sample_at_its_time_and_beats_are_judged_promptly():
+def test_each_alert_comes_with_the_sample_at_its_time_and_beats_are_classified_promptly():
     samples, monitor = RECORDS["VT"].signals[: 65 * FS, 0], ecgflow.Monitor(FS)
     raised = [(i / FS, alert) for i, value in enumerate(samples) for alert in monitor.feed(value)]
     assert [astuple(a)[:5] for _, a in raised] == [astuple(a)[:5] for a in alerts_of(samples)]
@@ -103,11 +106,21 @@ def test_episodes_less_than_ten_seconds_apart_are_one(beats_between, count):
 @pytest.mark.parametrize("index", [0, 1, 2, 4])
 def test_the_detector_finds_the_simulated_beats(index):
     record = simulate_record(0, index, 60)
-    seen = FeatureExtractor(record.fs, 2).extract(record.signals)
+    features = FeatureExtractor(record.fs, 2).extract(record.signals)
     true = np.array([at / record.fs for at, symbol, _ in record.marks if symbol != "+"])
-    apart = np.abs(true[(true > 1) & (true < 59), None] - seen.beat_times)
+    apart = np.abs(true[(true > 1) & (true < 59), None] - features.beat_times)
     assert (apart.min(axis=1) < 0.15).all()
-    assert (~seen.weak).sum() <= len(true) + 2
+    assert (~features.weak).sum() <= len(true) + 2
+
+
+@given(st.sets(st.integers(1, 499), max_size=8))
+def test_the_causal_filter_ignores_how_a_stream_is_cut(cuts):
+    samples = 5 + np.random.default_rng(0).normal(size=(500, 2))
+    stream = LiveSignal(RATE, 2)
+    stretches = [stream.extend(piece) for piece in np.split(samples, sorted(cuts))]
+    pieces = np.hstack([stretch.rows[WAVE, :, HISTORY:] for stretch in stretches]).T
+    sections = signal.butter(2, (0.5, 40), "bandpass", fs=RATE, output="sos")
+    np.testing.assert_allclose(pieces, signal.sosfilt(sections, samples - samples[0], 0), atol=1e-9)
 
 
 def test_memory_does_not_grow():

@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import signal, stats
 
 from ecgflow.config.schema import Features
 from ecgflow.signal import rhythm, waves, windows
-from ecgflow.signal.filters import CausalBandPass, clean_chunks, smoothing_kernel
+from ecgflow.signal.filters import clean_chunks, smoothing_kernel
 
 
 def clean(samples, fs, features=None, **options):
@@ -42,15 +40,6 @@ def test_the_smoother_equals_a_kalman_filter_with_its_backward_pass():
     for i in reversed(range(len(observed))):
         means[i] += variances[i] / (variances[i] + ratio) * (means[i + 1] - means[i])
     np.testing.assert_allclose(actual[100:-100], means[101:-100], atol=1e-4)
-
-
-@given(st.lists(st.integers(0, 500), max_size=8))
-def test_the_causal_filter_ignores_how_a_stream_is_cut(cuts):
-    samples = 5 + np.random.default_rng(0).normal(size=(500, 2))
-    stream = CausalBandPass(250)
-    pieces = np.concatenate([stream(piece) for piece in np.split(samples, sorted(cuts))])
-    sections = signal.butter(2, (0.5, 40), "bandpass", fs=250, output="sos")
-    np.testing.assert_allclose(pieces, signal.sosfilt(sections, samples - samples[0], 0), atol=1e-9)
 
 
 def test_a_window_runs_between_midpoints():

@@ -24,6 +24,8 @@ _LENGTH_TO_LAG = 128
 
 @dataclass(frozen=True)
 class ExampleTopology:
+    """Each example's persistence diagram, and the sizes and arrays that the page reads."""
+
     diagrams: list[np.ndarray]
     about: dict[str, Any]
     arrays: dict[str, np.ndarray]
@@ -50,7 +52,7 @@ class ExampleTopology:
     ) -> Self:
         """Each signal is scaled to [0, 1]. Its diagram holds its finite sublevel bars.
 
-        For windows of beats, `edges` are those that `windows.beat_edges` gives.
+        `lag` is the delay embedding's, in samples. For beats, `edges` are `windows.beat_edges`.
         """
         values = signals.astype(np.float64)
         values -= values.min(axis=1, keepdims=True)

@@ -17,7 +17,8 @@ _MDS_STEPS = 300
 def isomap(distances: Distances, neighbours: Neighbours, landmarks: np.ndarray) -> np.ndarray:
     """Classical scaling of the shortest paths between neighbours.
 
-    Parts that no neighbours connect are joined at their nearest examples, as in scikit-learn.
+    Tenenbaum, de Silva and Langford 2000, doi:10.1126/science.290.5500.2319. Parts that no
+    neighbours connect are joined at their nearest examples, as in scikit-learn.
     """
     starts = np.arange(distances.count).repeat(neighbours.indices.shape[1])
     links = np.column_stack([starts, neighbours.indices.ravel(), neighbours.distances.ravel()])

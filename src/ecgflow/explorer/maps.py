@@ -1,4 +1,4 @@
-"""From diagrams to the maps on the page."""
+"""From diagrams to the maps on the page (Bao, Liu and Iuricich 2022, arXiv:2204.09783)."""
 
 from dataclasses import dataclass
 
@@ -38,6 +38,7 @@ def even_sample(labels: np.ndarray, most: int, seed: int) -> np.ndarray:
 
 
 def embed(topology: ExampleTopology, layout: Layout) -> ExampleMap:
+    """Place the examples in the plane by their diagrams' distances, as TopoEmbedding does."""
     images = persistence_images(topology.diagrams, layout.cells, layout.deviation, layout.weight)
     if layout.distance == "image":
         distances = Distances.euclidean(images.reshape(len(images), -1))

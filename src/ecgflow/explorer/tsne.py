@@ -1,4 +1,4 @@
-"""t-SNE in the plane, with scikit-learn's schedule and a random start.
+"""t-SNE (van der Maaten and Hinton 2008, JMLR 9), on scikit-learn's schedule, started at random.
 
 Every pair repels exactly. On vector units that is quicker than a Barnes-Hut tree at the sizes that
 a page can show.
@@ -45,11 +45,12 @@ def affinities(neighbours: Neighbours, perplexity: float) -> csr_array:
     entropy = np.log(max(1, min(perplexity, width / 3)))
     log_precision = np.full((count, 1), 12.0)
     for halving in range(22):
-        shares = np.exp(-np.exp(log_precision) * excess)
-        shares /= shares.sum(axis=1, keepdims=True)
-        log_precision += np.sign(entr(shares).sum(axis=1, keepdims=True) - entropy) * 8 / 2**halving
+        conditional = np.exp(-np.exp(log_precision) * excess)
+        conditional /= conditional.sum(axis=1, keepdims=True)
+        surplus = entr(conditional).sum(axis=1, keepdims=True) - entropy
+        log_precision += np.sign(surplus) * 8 / 2**halving
     given = csr_array(
-        (shares.ravel(), near.indices.ravel(), np.arange(count + 1) * width), (count, count)
+        (conditional.ravel(), near.indices.ravel(), np.arange(count + 1) * width), (count, count)
     )
     return csr_array((given + given.T) / (2 * count))
 

@@ -44,6 +44,8 @@ def load_model(folder: Path) -> Classifier:
 
 @dataclass(frozen=True)
 class Annotation:
+    """What `ecgflow.annotate` returns. Times and intervals are in seconds."""
+
     name: str
     recording: Recording
     labelled: Labelled
@@ -51,7 +53,9 @@ class Annotation:
 
     @cached_property
     def beats(self) -> pd.DataFrame:
-        """`sample`, `time_s`, `label`, `confidence`, `rr_s`, and each class's probability."""
+        """A row a beat: `sample` (at the recording's rate), `time_s`, `label` (its AAMI class),
+        `confidence` (0 to 1), `rr_s` (NaN after an unreadable stretch) and class probabilities.
+        """
         samples, called = self.labelled.samples, dict(self.labelled.called)
         columns = {
             "sample": samples,
@@ -64,7 +68,7 @@ class Annotation:
 
     @cached_property
     def unreadable(self) -> pd.DataFrame:
-        """`start_s`, `end_s` and `reason`."""
+        """`start_s`, `end_s`, and the `reason`: `missing` or `noise`."""
         found = self.labelled.found
         edges = found.unreadable.clip(max=self.seconds)
         return pd.DataFrame(edges, columns=["start_s", "end_s"]).assign(reason=found.reasons)
@@ -84,6 +88,7 @@ class Annotation:
 
     @cached_property
     def notes(self) -> list[str]:
+        """Warnings for whoever reads the labels."""
         notes, count = list(self.recording.notes), len(self.beats)
         lost = (self.unreadable["end_s"] - self.unreadable["start_s"]).sum()
         if self.simulated_model:

@@ -26,6 +26,7 @@ class Findings:
     heart_rate: pd.Series
     """Beats a minute over the last few intervals, by time; NaN where one is unknown."""
     mean_rate: float
+    """Beats a minute."""
     events: pd.DataFrame
     """`kind`, `start_s`, `seconds`, `beats` and `rate` of each couplet, run and pause."""
 

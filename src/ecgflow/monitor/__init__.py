@@ -1,1 +1,8 @@
-"""Alerts from samples as they arrive: causal features, two networks, and rules."""
+"""Alerts from samples as they arrive. `api.Monitor` wraps `stream`, which runs these in turn:
+
+    features    conditioning, then detection, then beat_features and rhythm_features
+    inference   the two networks give probabilities for each candidate beat and each second
+    alerts      rules turn those into alerts
+
+`augmentation` and `training` fit the networks on the same features, and `episodes` scores alerts.
+"""

@@ -1,4 +1,4 @@
-"""The rules that turn judged beats and seconds into alerts."""
+"""The rules that turn the probabilities of beats and rhythms into alerts."""
 
 import math
 from collections import deque
@@ -25,6 +25,7 @@ class Alert:
     time_s: float
     """When it was raised, in seconds of signal: it depends on no later sample."""
     level: str
+    """`urgent` for the kinds in `URGENT`; `notice` for an abnormal beat or lost signal."""
     kind: str
     score: float
     """The networks' probability; for a pause, its seconds so far; for lost signal, 1."""
@@ -75,10 +76,10 @@ class AlertRules:
         if abnormal + ventricular > self._rules.abnormal_beat:
             self._hold(ABNORMAL, now, abnormal + ventricular, time)
         self._run.append((time, ventricular))
-        times, odds = zip(*self._run, strict=True)
+        times, chances = zip(*self._run, strict=True)
         is_fast = times[-1] - times[0] < (RUN_BEATS - 1) * RUN_INTERVAL
-        if len(odds) == RUN_BEATS and is_fast and min(odds) > self._rules.run_beat:
-            score = math.prod(odds) ** (1 / RUN_BEATS)
+        if len(chances) == RUN_BEATS and is_fast and min(chances) > self._rules.run_beat:
+            score = math.prod(chances) ** (1 / RUN_BEATS)
             # The waves of flutter pass for beats.
             if self._is_open(FIBRILLATION, now):
                 self._hold(FIBRILLATION, now, score, times[0])

@@ -24,6 +24,11 @@ class Monitor:
     Args:
         fs: Samples a second, from 100 to 2,000.
         model: The folder of a monitor's run. By default, the packaged model.
+
+    Example:
+        >>> monitor = Monitor(fs=250)
+        >>> [(alert.time_s, alert.kind) for alert in monitor.feed(np.full(500, np.nan))]
+        [(1.0, 'signal_lost')]
     """
 
     def __init__(self, fs: float, model: str | PathLike[str] | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Play a training record in several ways, since few records hold a pause or a fast rhythm."""
+"""Augment a training record, since few records hold a pause or a fast rhythm."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,7 +20,7 @@ _LONGEST_SECONDS = 3600
 def augment(
     recording: Recording, speeds: list[float], rng: np.random.Generator
 ) -> Iterator[tuple[Features, Reference]]:
-    """The record as it is, one lead of it, and an edited copy at each speed."""
+    """The record as it is, one lead of it, and an edited copy at each multiple of its speed."""
     fs, labels = recording.fs, read_labels(recording)
     samples = recording.read(0, round(_LONGEST_SECONDS * fs))
     leads = samples.shape[1]
@@ -42,10 +42,8 @@ def _edit(
     samples: np.ndarray, labels: Annotations, fs: float, rng: np.random.Generator
 ) -> Annotations:
     """Write pauses, blocked P waves, flutter and faint stretches in place, and label them."""
-    beats, changes = (
-        labels.beat_samples,
-        dict(zip(labels.rhythm_samples, labels.rhythms, strict=True)),
-    )
+    beats = labels.beat_samples
+    changes = dict(zip(labels.rhythm_samples, labels.rhythms, strict=True))
     kept = np.ones(len(beats), bool)
     for at in np.arange(30 * fs, len(samples) - 30 * fs, _SECONDS_BETWEEN_EDITS * fs):
         first, stop = np.searchsorted(beats, [at, at + rng.uniform(2, 12) * fs])
@@ -53,10 +51,8 @@ def _edit(
             continue
         # From just before a QRS to just before a P wave, or a QRS if the heart is fast.
         starts = beats[first:stop] - round(0.09 * fs)
-        ends = beats[first + 1 : stop + 1] - np.minimum(
-            np.diff(beats[first : stop + 1]) // 3, fs // 3
-        )
-        ends = ends.astype(int)
+        margins = np.minimum(np.diff(beats[first : stop + 1]) // 3, fs // 3)
+        ends = (beats[first + 1 : stop + 1] - margins).astype(int)
         part = samples[starts[0] : ends[-1]]
         size, line = np.ptp(part, axis=0), np.linspace(part[0], part[-1], len(part))
         kind = rng.choice(["faint", "arrest", "block", "flutter"], p=[0.3, 0.3, 0.3, 0.1])

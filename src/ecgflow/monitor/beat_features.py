@@ -8,7 +8,7 @@ import numpy as np
 
 from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import HISTORY, MISSING, WAVE
-from ecgflow.monitor.detection import COLUMN, FLOOR, HEIGHT, LEVEL, LOOKAHEAD, SHARE, WEAK
+from ecgflow.monitor.detection import COLUMN, FLOOR, HEIGHT, LEVEL, LOOKAHEAD, WEAK, WEIGHT
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.segments import qrs_centres
 
@@ -17,6 +17,7 @@ _OFFSETS = np.r_[-36:-12:3, -12:13, 15:45:3].astype(np.float64)
 _QRS_START, _QRS_STOP = 8, 33
 _POINTS, _CLUSTERS, _MOST_SHIFT = len(_OFFSETS), 10, 9
 _SAME_SHAPE, _MEMORY_SECONDS = 0.85, 180.0
+# Of each cluster: its claim to be the usual beat, its beats, and their mean log interval ratio.
 _CREDIT, _COUNT, _EARLINESS = range(3)
 _LAST_SAMPLE, _LAST_INTERVAL, _USUAL_INTERVAL, _IRREGULARITY, _SEEN = range(5)
 LEAD_MEASURES, BEAT_MEASURES = 13, 12
@@ -27,14 +28,14 @@ class LiveBeats:
     def __init__(self, leads: int) -> None:
         # The clusters, and after them the last two beats.
         self._shapes = np.zeros((_CLUSTERS + 2, leads, _POINTS))
-        self._tallies = np.zeros((_CLUSTERS, 3))
+        self._stats = np.zeros((_CLUSTERS, 3))
         self._rhythm = np.array([-0.8 * RATE, 0.8, 0.8, 0.05, 0.0])
 
     def describe(
         self, rows: np.ndarray, first: int, found: np.ndarray, levels: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """`(beats, leads, LEAD_VALUES)`, all zero for a missing lead; `(beats, BEAT_MEASURES)`."""
-        return _describe(rows, first, found, levels, self._shapes, self._tallies, self._rhythm)
+        return _describe(rows, first, found, levels, self._shapes, self._stats, self._rhythm)
 
 
 @njit(cache=True)
@@ -44,7 +45,7 @@ def _describe(
     found: np.ndarray,
     in_force: np.ndarray,
     shapes: np.ndarray,
-    tallies: np.ndarray,
+    stats: np.ndarray,
     rhythm: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     leads = rows.shape[1]
@@ -58,16 +59,15 @@ def _describe(
         matches = np.zeros(_CLUSTERS)
         for cluster in range(_CLUSTERS):
             for lead in range(leads):
-                matches[cluster] += levels[SHARE, lead] * _likeness(
-                    shape[lead], shapes[cluster, lead]
-                )
-        own, usual = matches.argmax(), tallies[:, _CREDIT].argmax()
+                similarity = _similarity(shape[lead], shapes[cluster, lead])
+                matches[cluster] += levels[WEIGHT, lead] * similarity
+        own, usual = matches.argmax(), stats[:, _CREDIT].argmax()
         is_new = matches[own] < _SAME_SHAPE
         for lead in range(leads):
             if not rows[MISSING, lead, column] and levels[LEVEL, lead]:
-                model = shapes[usual, lead] if shapes[usual, lead].any() else shape[lead]
-                last = shapes[_CLUSTERS:, lead]
-                _measure(shape[lead], model, last, near[lead], levels[:, lead], by_lead[beat, lead])
+                template = shapes[usual, lead] if shapes[usual, lead].any() else shape[lead]
+                last, out = shapes[_CLUSTERS:, lead], by_lead[beat, lead]
+                _measure(shape[lead], template, last, near[lead], levels[:, lead], out)
 
         seconds = (first + column - rhythm[_LAST_SAMPLE]) / RATE
         interval = min(max(seconds, 0.2), 2.5)
@@ -82,23 +82,23 @@ def _describe(
             np.log(found[beat, HEIGHT]),
             found[beat, WEAK],
             matches[own],
-            0.0 if is_new else np.sqrt(tallies[own, _CREDIT] / tallies[usual, _CREDIT]),
-            0.0 if is_new else tallies[own, _EARLINESS],
-            tallies[usual, _CREDIT] / max(tallies[:, _CREDIT].sum(), 1e-30),
+            0.0 if is_new else np.sqrt(stats[own, _CREDIT] / stats[usual, _CREDIT]),
+            0.0 if is_new else stats[own, _EARLINESS],
+            stats[usual, _CREDIT] / max(stats[:, _CREDIT].sum(), 1e-30),
             min(rhythm[_SEEN], 10) / 10,
         )
         if found[beat, WEAK]:
             continue
 
-        tallies[:, _CREDIT] *= np.exp(-min(seconds, 5.0) / _MEMORY_SECONDS)
+        stats[:, _CREDIT] *= np.exp(-min(seconds, 5.0) / _MEMORY_SECONDS)
         if is_new:
-            own = tallies[:, _CREDIT].argmin()
-            tallies[own] = 0
-        tallies[own, _COUNT] += 1
-        pace = max(1 / tallies[own, _COUNT], 0.08)
+            own = stats[:, _CREDIT].argmin()
+            stats[own] = 0
+        stats[own, _COUNT] += 1
+        pace = max(1 / stats[own, _COUNT], 0.08)
         shapes[own] += pace * (shape - shapes[own])
-        tallies[own, _EARLINESS] += pace * (earliness - tallies[own, _EARLINESS])
-        tallies[own, _CREDIT] += min(interval, 0.7) ** 4 * np.exp(4 * min(change, 0.0))
+        stats[own, _EARLINESS] += pace * (earliness - stats[own, _EARLINESS])
+        stats[own, _CREDIT] += min(interval, 0.7) ** 4 * np.exp(4 * min(change, 0.0))
         shapes[-1], shapes[-2] = shapes[-2], shape
         rhythm[_SEEN] += 1
         if (own == usual or rhythm[_SEEN] < 10) and rhythm[_SEEN] > 1:
@@ -125,7 +125,7 @@ def _cut(near: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True)
-def _likeness(one: np.ndarray, other: np.ndarray) -> float:
+def _similarity(one: np.ndarray, other: np.ndarray) -> float:
     """1 for two QRS of the same shape and size."""
     product = power = sum_one = sum_other = 0.0
     for point in range(_QRS_START, _QRS_STOP):
@@ -148,31 +148,31 @@ def _roughness(values: np.ndarray) -> float:
 @njit(cache=True)
 def _measure(
     shape: np.ndarray,
-    model: np.ndarray,
+    template: np.ndarray,
     last: np.ndarray,
     near: np.ndarray,
     levels: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    qrs, model_qrs = shape[_QRS_START:_QRS_STOP], model[_QRS_START:_QRS_STOP]
+    qrs, usual_qrs = shape[_QRS_START:_QRS_STOP], template[_QRS_START:_QRS_STOP]
     tiny = 1e-3 * levels[LEVEL]
-    size, model_size = np.ptp(qrs) + tiny, np.ptp(model_qrs) + tiny
-    sign = 1.0 if model_qrs.max() + model_qrs.min() >= 0 else -1.0
-    spread, model_spread = shape.std() + tiny, model.std() + tiny
+    size, usual_size = np.ptp(qrs) + tiny, np.ptp(usual_qrs) + tiny
+    sign = 1.0 if usual_qrs.max() + usual_qrs.min() >= 0 else -1.0
+    spread, usual_spread = shape.std() + tiny, template.std() + tiny
     out[:LEAD_MEASURES] = (
         1.0,
-        levels[SHARE],
+        levels[WEIGHT],
         np.log(levels[FLOOR] / levels[LEVEL] + 0.01),
-        np.log(size / model_size),
-        _likeness(shape, model),
-        _likeness(shape, last[0]),
-        _likeness(shape, last[1]),
-        _likeness(last[0], model),
-        (shape * model).mean() / (spread * model_spread),
+        np.log(size / usual_size),
+        _similarity(shape, template),
+        _similarity(shape, last[0]),
+        _similarity(shape, last[1]),
+        _similarity(last[0], template),
+        (shape * template).mean() / (spread * usual_spread),
         np.log((_roughness(qrs) + tiny) / spread),
-        np.log((_roughness(model_qrs) + tiny) / model_spread),
+        np.log((_roughness(usual_qrs) + tiny) / usual_spread),
         np.log((_roughness(near[-30:]) + tiny) / size),
         np.log(np.ptp(near) / size + 0.01),
     )
-    out[LEAD_MEASURES : LEAD_MEASURES + _POINTS] = shape * sign / max(size, model_size)
-    out[LEAD_MEASURES + _POINTS :] = (shape - model) * sign / max(size, model_size)
+    out[LEAD_MEASURES : LEAD_MEASURES + _POINTS] = shape * sign / max(size, usual_size)
+    out[LEAD_MEASURES + _POINTS :] = (shape - template) * sign / max(size, usual_size)

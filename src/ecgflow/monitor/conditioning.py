@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import sosfilt
 
 from ecgflow.kernels import njit
-from ecgflow.signal.conditioning import RATE
+from ecgflow.signal.conditioning import RATE, band_pass
 from ecgflow.signal.energy import QRS_BAND, QRS_SPAN
-from ecgflow.signal.filters import CausalBandPass
 
 HISTORY = 5 * RATE
 ENVELOPE_DELAY = len(QRS_BAND) // 2 + len(QRS_SPAN) // 2
@@ -25,8 +25,12 @@ class Stretch(NamedTuple):
 
 
 class LiveSignal:
+    """`signal.conditioning` for a stream: causal, and the same however the input is cut up."""
+
     def __init__(self, fs: float, leads: int) -> None:
-        self._fs, self._filter = float(fs), CausalBandPass(fs)
+        self._fs, self._sections = float(fs), band_pass(fs)
+        # At rest, since each bridged lead starts from zero: an offset causes no ringing.
+        self._state = np.zeros((len(self._sections), 2, leads))
         # For each lead: its last value, how often that came, and the sum of jumps across gaps.
         self._held = np.tile([np.nan, 0.0, 0.0], (leads, 1))
         self._last = np.zeros((2, leads))
@@ -41,9 +45,9 @@ class LiveSignal:
         self._taken += len(samples)
         self._made = int((self._taken - 1) * RATE / self._fs) + 1
         places = np.arange(made, self._made) * self._fs / RATE - taken
+        waves, self._state = sosfilt(self._sections, bridged, 0, self._state)
         # Another memory layout would have numba compile again, in mid-stream.
-        waves = np.ascontiguousarray(self._filter(bridged))
-        rows = _append(self._rows, waves, missing, self._last, places)
+        rows = _append(self._rows, np.ascontiguousarray(waves), missing, self._last, places)
         self._rows = rows[:, :, -HISTORY:].copy()
         return Stretch(rows, made - HISTORY)
 

@@ -1,7 +1,7 @@
 """Find each possible beat `LOOKAHEAD` samples after it.
 
 Leads are pooled as in `signal.candidates`, against levels from the past alone. Doubtful peaks are
-passed on as weak, since a network judges them all.
+passed on as weak, since a network classifies them all.
 """
 
 import numpy as np
@@ -16,9 +16,9 @@ _REFRACTORY = 25
 _BLOCKS, _STEPS_A_BLOCK = 5, 8
 _WEAKEST, _STRONG = 0.07, 0.3
 _T_WAVE = round(0.38 * RATE)
-# What is known of each lead: the envelope at a typical beat and between beats, the lead's share in
+# What is known of each lead: the envelope at a typical beat and between beats, the lead's weight in
 # the pool, and the envelope at its clear beats in the long run.
-LEVEL, FLOOR, SHARE, USUAL = range(4)
+LEVEL, FLOOR, WEIGHT, USUAL = range(4)
 # A possible beat: its column, pooled height, and whether it is weak.
 COLUMN, HEIGHT, WEAK = range(3)
 
@@ -77,8 +77,8 @@ def _find(
 def _pooled(envelope: np.ndarray, column: int, levels: np.ndarray) -> float:
     total = 0.0
     for lead in range(len(envelope)):
-        if levels[SHARE, lead]:
-            total += levels[SHARE, lead] * envelope[lead, column] / levels[LEVEL, lead]
+        if levels[WEIGHT, lead]:
+            total += levels[WEIGHT, lead] * envelope[lead, column] / levels[LEVEL, lead]
     return total
 
 
@@ -87,7 +87,7 @@ def _update(
     envelope: np.ndarray, missing: np.ndarray, extremes: np.ndarray, levels: np.ndarray
 ) -> None:
     for lead in range(len(envelope)):
-        levels[SHARE, lead] = 0
+        levels[WEIGHT, lead] = 0
         highs, lows = extremes[0, lead], extremes[1, lead]
         if missing[lead] or not envelope[lead].max() > 0:
             continue
@@ -106,8 +106,8 @@ def _update(
         # The level follows an ECG that shrinks, but only slowly the P waves of a pause.
         level = max(peak, 0.5 * usual)
         levels[LEVEL, lead], levels[FLOOR, lead], levels[USUAL, lead] = level, floor, usual
-        levels[SHARE, lead] = (min(tallest[0], peak) / (floor + level / 25)) ** 2
-    trust = levels[SHARE]
+        levels[WEIGHT, lead] = (min(tallest[0], peak) / (floor + level / 25)) ** 2
+    trust = levels[WEIGHT]
     trust *= trust > 0.03 * trust.max()
     if trust.sum():
         trust /= trust.sum()

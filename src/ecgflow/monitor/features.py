@@ -14,10 +14,11 @@ from ecgflow.signal.conditioning import RATE
 
 @dataclass(frozen=True)
 class Features:
-    """The possible beats and the whole seconds that some samples brought to light."""
+    """The networks' inputs for each candidate beat and whole second. Times are in seconds."""
 
     beat_times: np.ndarray
     weak: np.ndarray
+    """Whether the detector doubts each; the beat network decides."""
     beat_leads: np.ndarray
     beat_common: np.ndarray
     second_times: np.ndarray

@@ -14,13 +14,13 @@ from ecgflow.monitor.rhythm_features import SECONDS, WINDOW_VALUES
 from ecgflow.signal.conditioning import RATE
 
 BEAT_DELAY = (LOOKAHEAD + 1) / RATE
-"""Seconds from a beat until it is judged."""
+"""Seconds from a beat until it is classified."""
 _SHARED = len(BEAT_CLASSES) + BEAT_MEASURES
 RHYTHM_LEAD_VALUES, RHYTHM_COMMON_VALUES = WINDOW_VALUES + LEAD_MEASURES, _SHARED + 2
 
 
 class Predictor:
-    """A copy of a network in double precision, so that the size of a batch moves no verdict."""
+    """A network's class probabilities, in double precision so that batch size moves no alert."""
 
     def __init__(self, network: LeadNetwork) -> None:
         self._network = deepcopy(network).cpu().double().eval()
@@ -35,7 +35,7 @@ class Predictor:
 
 
 class RhythmInputs:
-    """Joins each second's window with the mean of the beats judged in it."""
+    """Joins each second's window with the mean of the beats classified in it."""
 
     def __init__(self, leads: int) -> None:
         self._recent = np.empty((0, 1 + _SHARED + leads * LEAD_MEASURES))
@@ -45,14 +45,8 @@ class RhythmInputs:
     ) -> tuple[np.ndarray, np.ndarray]:
         measures = features.beat_leads[:, :, :LEAD_MEASURES]
         measures = measures.reshape(-1, self._recent.shape[1] - 1 - _SHARED)
-        new = np.hstack(
-            [
-                features.beat_times[:, None] + BEAT_DELAY,
-                probabilities,
-                features.beat_common,
-                measures,
-            ]
-        )
+        times = features.beat_times[:, None] + BEAT_DELAY
+        new = np.hstack([times, probabilities, features.beat_common, measures])
         beats = np.vstack([self._recent, new[~features.weak]])
         # Beats are at least a fifth of a second apart.
         self._recent = beats[-6 * (SECONDS + 1) :]

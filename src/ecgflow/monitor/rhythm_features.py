@@ -4,7 +4,7 @@ import numpy as np
 
 from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import ENVELOPE, HISTORY, MISSING, WAVE, Stretch
-from ecgflow.monitor.detection import SHARE, USUAL
+from ecgflow.monitor.detection import USUAL, WEIGHT
 from ecgflow.signal.conditioning import RATE
 
 SECONDS = 4
@@ -27,32 +27,31 @@ def describe_windows(stretch: Stretch, levels: np.ndarray) -> tuple[np.ndarray, 
     spectra = np.fft.rfft(waves)
     power = spectra.real**2 + spectra.imag**2
     power[:, :, : _EDGES[1]] *= 0.1  # Baseline wander must not rule the measures of rhythm.
-    return ends, _describe(rows, ends, levels, power, np.fft.irfft(power))
+    autocorrelations = np.fft.irfft(power)
+    return ends, _describe(rows, ends, levels, power, autocorrelations)
 
 
 @njit(cache=True)
 def _describe(
-    rows: np.ndarray, ends: np.ndarray, levels: np.ndarray, power: np.ndarray, echoes: np.ndarray
+    rows: np.ndarray, ends: np.ndarray, levels: np.ndarray, power: np.ndarray, acfs: np.ndarray
 ) -> np.ndarray:
     values = np.zeros((len(ends), rows.shape[1], WINDOW_VALUES))
     for second, end in enumerate(ends):
         for lead in range(rows.shape[1]):
             start, known = end + 1 - _LENGTH, levels[end - HISTORY, :, lead]
-            wave, envelope = (
-                rows[WAVE, lead, start : end + 1],
-                rows[ENVELOPE, lead, start : end + 1],
-            )
-            spectrum, echo, out = power[lead, second], echoes[lead, second], values[second, lead]
-            if rows[MISSING, lead, start : end + 1].mean() > 0.25 or not known[USUAL] * echo[0] > 0:
+            wave = rows[WAVE, lead, start : end + 1]
+            envelope = rows[ENVELOPE, lead, start : end + 1]
+            spectrum, acf, out = power[lead, second], acfs[lead, second], values[second, lead]
+            if rows[MISSING, lead, start : end + 1].mean() > 0.25 or not known[USUAL] * acf[0] > 0:
                 continue
             peak = _EDGES[1] + spectrum[_EDGES[1] : _EDGES[-5]].argmax()
-            cycle = _SHORTEST_CYCLE + echo[_SHORTEST_CYCLE:_LONGEST_CYCLE].argmax()
+            cycle = _SHORTEST_CYCLE + acf[_SHORTEST_CYCLE:_LONGEST_CYCLE].argmax()
             total, tallest, spread = spectrum.sum(), envelope.max(), wave.std()
             skew, kurtosis, busy = _moments(wave)
             _, slope_kurtosis, steep = _moments(np.diff(wave))
             out[:_MEASURES] = (
                 1.0,
-                known[SHARE],
+                known[WEIGHT],
                 np.log(spread / known[USUAL] + 0.01),
                 np.log(tallest / known[USUAL] + 0.01),
                 np.log(envelope.mean() / spread + 0.01),
@@ -60,9 +59,9 @@ def _describe(
                 (envelope > 0.25 * tallest).mean(),
                 np.log(peak),
                 spectrum[peak - 2 : peak + 3].sum() / total,
-                echo[cycle] / echo[0],
+                acf[cycle] / acf[0],
                 np.log(cycle),
-                echo[:_LONGEST_CYCLE].min() / echo[0],
+                acf[:_LONGEST_CYCLE].min() / acf[0],
                 np.sqrt(abs(skew)),
                 np.log(kurtosis),
                 busy,
@@ -70,14 +69,14 @@ def _describe(
                 steep,
             )
             for band in range(len(_EDGES) - 1):
-                share = spectrum[_EDGES[band] : _EDGES[band + 1]].sum() / total
-                out[_MEASURES + band] = np.log(share + 1e-3)
+                fraction = spectrum[_EDGES[band] : _EDGES[band + 1]].sum() / total
+                out[_MEASURES + band] = np.log(fraction + 1e-3)
     return values
 
 
 @njit(cache=True)
 def _moments(values: np.ndarray) -> tuple[float, float, float]:
-    """Skewness, kurtosis, and the share of values that lie away from the mean."""
+    """Skewness, kurtosis, and the fraction of values that lie away from the mean."""
     mean, spread = values.mean(), values.std()
     if not spread:
         return 0.0, 1.0, 0.0

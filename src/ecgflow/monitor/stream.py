@@ -12,6 +12,8 @@ _SECONDS_AT_ONCE = 120
 
 
 class AlertStream:
+    """One recording of `leads` leads at `fs` Hz. `rules` replaces the model's own thresholds."""
+
     def __init__(
         self, model: MonitorModel, fs: float, leads: int, rules: Rules | None = None
     ) -> None:
@@ -26,7 +28,6 @@ class AlertStream:
             features = self._extractor.extract(samples[start : start + self._piece])
             if len(features.beat_times) or len(features.second_times):
                 beats = self._beats(features.beat_leads, features.beat_common)
-                alerts += self.rules.apply(
-                    features, beats, self._rhythm(*self._inputs(features, beats))
-                )
+                rhythms = self._rhythm(*self._inputs(features, beats))
+                alerts += self.rules.apply(features, beats, rhythms)
         return alerts

@@ -24,6 +24,7 @@ STYLE: dict[Any, Any] = {
 
 
 def new_figure(width: float, height: float) -> Figure:
+    """An empty figure in the shared style. Sizes are in inches."""
     matplotlib.style.use(STYLE)
     return Figure((width, height), dpi=130, layout="constrained")
 

@@ -123,10 +123,8 @@ def _run_check(paper: Paper, claim: Claim, check: Check, evidence: Evidence | No
 
     published, ours = paper.published(claim.address(check.score)), ours_at({})
     if check.minus is not None:
-        theirs, other = (
-            paper.published(claim.address(check.score, check.minus)),
-            ours_at(check.minus),
-        )
+        theirs = paper.published(claim.address(check.score, check.minus))
+        other = ours_at(check.minus)
         published = None if published is None or theirs is None else published - theirs
         ours = ours.minus(other) if ours and other else None
     return CheckResult(check, published, ours_at(check.paired) if check.paired else ours)

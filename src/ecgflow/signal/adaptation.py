@@ -23,7 +23,7 @@ def shapes_of(segments: np.ndarray) -> np.ndarray:
 
 
 def adapt(shapes: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each shape less the usual one nearby, in units of the usual spread; and how early it is."""
+    """Each shape less the usual one, in usual spreads; and how early it is, from `times` in s."""
     intervals = np.log(rr_intervals(times))
     before, after = intervals[:-1], intervals[1:]
     late = (before > percentile_filter(before, 80, 31) - 0.08) & (after - before < 0.1)

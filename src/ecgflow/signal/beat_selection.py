@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ecgflow.kernels import njit
-from ecgflow.signal.candidates import Candidates, likeness
+from ecgflow.signal.candidates import Candidates, similarity
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.sliding import running_quantile
 
@@ -15,7 +15,7 @@ REFRACTORY_SECONDS = 0.22
 # The threshold, as a share of a typical beat, rises with the floor. It stops rising because in
 # a fast rhythm the floor is the beats themselves.
 _THRESHOLD, _FLOOR_WEIGHT, _HIGHEST_THRESHOLD = 0.3, 1.25, 0.45
-_LIKENESS_WEIGHT, _CHANCE_LIKENESS = 0.75, 0.6
+_SHAPE_WEIGHT, _CHANCE_SIMILARITY = 0.75, 0.6
 _HOPELESS = -1.2
 # An interval costs by its log ratio to the local median, past a tolerance. The cost of lateness
 # is capped, so that no pause is long enough to make a beat out of nothing.
@@ -27,7 +27,7 @@ _T_WAVE_COSTS = (0.3, 1.5)
 
 
 def choose_beats(candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
-    """The indices of the chosen candidates, and each one's likeness to its neighbours."""
+    """The indices of the chosen candidates, and each one's similarity to its neighbours."""
     times = candidates.at / RATE
     sharpness = np.log(candidates.sharpness, dtype=float)
 
@@ -49,11 +49,11 @@ def choose_beats(candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
     evidence = np.log(candidates.height / threshold, dtype=float)
     # The first pass knows no rhythm and no shapes. It supplies both to the second.
     chosen = best(evidence, np.full(len(times), _T_WAVE_COSTS[1]), np.ones(len(times)), 0.0)
-    alike = likeness(candidates, chosen)
+    alike = similarity(candidates, chosen)
     if len(chosen) > 3:
         intervals = running_quantile(np.diff(times[chosen]), 9, 0.5)
         usual = np.interp(times, times[chosen[1:]] - np.diff(times[chosen]) / 2, intervals)
-        evidence += _LIKENESS_WEIGHT * (alike.clip(min=_CHANCE_LIKENESS / 2) - _CHANCE_LIKENESS)
+        evidence += _SHAPE_WEIGHT * (alike.clip(min=_CHANCE_SIMILARITY / 2) - _CHANCE_SIMILARITY)
         t_wave_cost = np.interp(_recurrence(candidates, chosen), (0.3, 0.7), _T_WAVE_COSTS)
         chosen = best(evidence, t_wave_cost, usual.clip(max=2), 1.0)
     return chosen, alike[chosen]

@@ -17,7 +17,7 @@ _SLACK = 3
 """Samples by which two shapes may be shifted to fit."""
 _NEIGHBOURS = 12
 ALIKE = 0.9
-"""The likeness of two beats of one kind."""
+"""The similarity of two beats of one kind."""
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ def find_candidates(leads: list[Lead]) -> Candidates:
     trusts = np.stack([each_sample(lead.trust) * ~lead.missing for lead in leads])
     # A far worse lead is left out, since a large enough artefact would outweigh any small share.
     trusts *= trusts > _LEAST_TRUST * trusts.max(axis=0)
-    shares = trusts / np.maximum(trusts.sum(axis=0), 1e-30)
+    pooling = trusts / np.maximum(trusts.sum(axis=0), 1e-30)
     heights = np.stack([lead.envelope / each_sample(lead.level) for lead in leads])
-    energy = (shares * heights).sum(axis=0) ** 2
+    energy = (pooling * heights).sum(axis=0) ** 2
     # The padding lets a beat at the very edge count as a peak.
     at = find_peaks(np.pad(energy, 1), height=_LOWEST**2, distance=STEP)[0] - 1
 
-    weights = shares[:, at].T.copy()
+    weights = pooling[:, at].T.copy()
     levels = np.stack([lead.level[at // STEP] for lead in leads], axis=1)
     floors = np.stack([lead.floor[at // STEP] for lead in leads], axis=1)
     reach = _HALF_SHAPE + _SLACK
@@ -65,14 +65,14 @@ def find_candidates(leads: list[Lead]) -> Candidates:
     )
 
 
-def likeness(candidates: Candidates, beats: np.ndarray) -> np.ndarray:
+def similarity(candidates: Candidates, beats: np.ndarray) -> np.ndarray:
     """How well each candidate matches two other beats nearby in shape and size, up to `ALIKE`."""
     following = np.searchsorted(beats, np.arange(len(candidates.at)))
-    return _likeness(candidates.shapes, candidates.weights, beats, following)
+    return _similarity(candidates.shapes, candidates.weights, beats, following)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _likeness(
+def _similarity(
     shapes: np.ndarray, weights: np.ndarray, beats: np.ndarray, following: np.ndarray
 ) -> np.ndarray:
     result = np.zeros(len(shapes))

@@ -1,4 +1,4 @@
-"""The light cleaning that the beat detector and the context network share."""
+"""The light cleaning that the beat detector, the context network and the monitor share."""
 
 import math
 from collections.abc import Callable
@@ -8,11 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import butter, sosfiltfilt
 
-from ecgflow.signal.filters import CHUNK_SECONDS, bridge_gaps, rate_ratio, resample
+from ecgflow.signal.filters import (
+    CHUNK_SECONDS,
+    bridge_gaps,
+    overlapping_chunks,
+    rate_ratio,
+    resample,
+)
 
 RATE = 128
 _MARGIN_SECONDS = 15
-_BAND = butter(2, (0.5, 40), "bandpass", fs=RATE, output="sos")
 
 
 @dataclass(frozen=True)
@@ -24,36 +29,39 @@ class Conditioned:
     rate: float
 
 
+def band_pass(fs: float) -> np.ndarray:
+    """Butterworth sections that keep 0.5 to 40 Hz of a signal at `fs` Hz."""
+    return butter(2, (0.5, 40), "bandpass", fs=fs, output="sos")
+
+
 def condition(
     read: Callable[[int, int], np.ndarray], length: int, fs: float, threads: int = 1
 ) -> Conditioned:
-    """Resample to about 128 Hz and keep 0.5 to 40 Hz, an hour at a time."""
-    ratio = rate_ratio(fs, RATE)
-    total, stride = math.ceil(length * ratio), ratio.numerator
-    margin = math.ceil(_MARGIN_SECONDS * RATE / stride) * stride
-    size = math.ceil(CHUNK_SECONDS * RATE / stride) * stride
-    samples = np.empty((total, read(0, 1).shape[1]), np.float32)
-    missing = np.zeros(samples.shape, bool)
+    """Resample to about 128 Hz and keep 0.5 to 40 Hz, an hour at a time.
 
-    def fill(start: int) -> None:
-        first = max(0, start - margin)
-        raw = read(int(first / ratio), min(length, int((start + size + margin) / ratio)))
-        own = slice(start - first, start - first + size)
-        for lead, column in enumerate(raw.T):
+    `read(start, stop)` gives samples by leads, in any unit; there are `length`, at `fs` Hz.
+    """
+    ratio = rate_ratio(fs, RATE)
+    samples = np.empty((math.ceil(length * ratio), read(0, 1).shape[1]), np.float32)
+    missing, band = np.zeros(samples.shape, bool), band_pass(RATE)
+
+    def fill(source: tuple[int, int], own: slice, target: slice) -> None:
+        for lead, column in enumerate(read(*source).T):
             absent = _absent(column, round(fs))
             values = bridge_gaps(np.where(absent, np.nan, column)[:, None])[:, 0]
             slow = resample((values - values[0]).astype(np.float32), ratio)
-            filtered = sosfiltfilt(_BAND, slow, padtype="even", padlen=min(len(slow) - 1, RATE))
-            samples[start : start + size, lead] = filtered[own]
+            filtered = sosfiltfilt(band, slow, padtype="even", padlen=min(len(slow) - 1, RATE))
+            samples[target, lead] = filtered[own]
             if absent.any():
                 marks = np.zeros(len(slow), bool)
                 marks[(np.flatnonzero(absent) * float(ratio)).astype(int)] = True
                 if ratio > 1:
                     marks[1:] |= marks[:-1].copy()
-                missing[start : start + size, lead] = marks[own]
+                missing[target, lead] = marks[own]
 
+    chunks = overlapping_chunks(length, ratio, CHUNK_SECONDS * RATE, _MARGIN_SECONDS * RATE)
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(fill, range(0, total, size)))
+        list(pool.map(lambda chunk: fill(*chunk), chunks))
     return Conditioned(samples, missing, fs * float(ratio))
 
 

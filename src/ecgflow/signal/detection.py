@@ -1,8 +1,8 @@
 """Find the beats in a recording, and the stretches that cannot be read.
 
 Each lead's QRS energy is measured against its local level (`energy`), the leads are pooled by
-their local quality (`candidates`), the best series of peaks is chosen (`choice`), placed
-(`peaks`) and judged (`quality`). Nothing depends on a lead's sign or units.
+their local quality (`candidates`), the best series of peaks is chosen (`beat_selection`),
+placed (`peaks`) and checked (`quality`). Nothing depends on a lead's sign or units.
 """
 
 import math
@@ -17,7 +17,7 @@ from ecgflow.signal.conditioning import RATE, Conditioned
 from ecgflow.signal.energy import measure_lead
 from ecgflow.signal.filters import CHUNK_SECONDS
 from ecgflow.signal.peaks import main_peaks
-from ecgflow.signal.quality import judge
+from ecgflow.signal.quality import assess_quality
 from ecgflow.signal.sliding import runs
 
 _MARGIN = 30 * RATE
@@ -43,9 +43,9 @@ class _Chunk:
 
 
 def find_beats(signal: Conditioned, threads: int = 1) -> FoundBeats:
-    """Beats may lie in noisy stretches, but never in missing ones."""
+    """Detect the QRS complexes. They may lie in noisy stretches, but never in missing ones."""
     length = len(signal.samples)
-    # Chunks are equally long, since a short last one would have little to judge by.
+    # Chunks are equally long, since a short last one would have few beats to compare.
     count = max(1, math.ceil(length / (CHUNK_SECONDS * RATE)))
     size = max(1, math.ceil(length / count / RATE)) * RATE
     with ThreadPoolExecutor(threads) as pool:
@@ -76,8 +76,8 @@ def _search(signal: Conditioned, start: int, stop: int) -> _Chunk:
     if leads := [lead for lead in map(measure_lead, samples, missing) if lead]:
         candidates = find_candidates(leads)
         chosen, alike = choose_beats(candidates)
-        quality = judge(leads, candidates, chosen, alike)
-        noisy, is_ecg = np.repeat(quality.noisy, RATE)[: len(gone)] & ~gone, quality.is_ecg
+        is_ecg, noisy_seconds = assess_quality(leads, candidates, chosen, alike)
+        noisy = np.repeat(noisy_seconds, RATE)[: len(gone)] & ~gone
         if is_ecg and len(chosen):
             peaks = main_peaks(leads, candidates.at[chosen], candidates.weights[chosen])
             positions = first + peaks[~(gone[peaks.astype(int)] | gone[np.ceil(peaks).astype(int)])]

@@ -1,4 +1,4 @@
-"""The energy of one lead in the QRS band, and the local levels that it is judged against."""
+"""The energy of one lead in the QRS band, and the local levels that it is measured against."""
 
 from dataclasses import dataclass
 
@@ -73,7 +73,7 @@ def measure_lead(samples: np.ndarray, missing: np.ndarray) -> Lead | None:
 
     following = np.minimum(np.cumsum(present) - present, len(heights) - 1)
     level, floor, trust = level[following], floor[following], trust[following]
-    trust *= 0.001 + _spike_share(wave, envelope, level)
+    trust *= 0.001 + _spike_fraction(wave, envelope, level)
     return Lead(wave, missing, envelope, usual, level, floor, trust)
 
 
@@ -102,7 +102,7 @@ def _usual_height(tallest: np.ndarray, clear: np.ndarray, sharp: np.ndarray) -> 
     return float(np.median(tallest[narrow if narrow.sum() > clear.sum() / 10 else clear]))
 
 
-def _spike_share(wave: np.ndarray, envelope: np.ndarray, level: np.ndarray) -> np.ndarray:
+def _spike_fraction(wave: np.ndarray, envelope: np.ndarray, level: np.ndarray) -> np.ndarray:
     """At each step, 1 if the tall peaks nearby could be beats, and 0 if they are something else."""
     steps = find_peaks(block_maxima(envelope, STEP) / level, height=0.6, distance=4)[0]
     if not len(steps):

@@ -15,14 +15,12 @@ CHUNK_SECONDS = 3600
 
 
 def rate_ratio(fs: float, rate: float) -> Fraction:
-    """Output samples for each input sample."""
+    """Output samples for each input sample, from `fs` Hz to about `rate` Hz."""
     return Fraction(rate / fs).limit_denominator(2000)
 
 
 def resample(samples: np.ndarray, ratio: Fraction) -> np.ndarray:
-    return np.asarray(
-        scipy_signal.resample_poly(samples, ratio.numerator, ratio.denominator, padtype="edge")
-    )
+    return scipy_signal.resample_poly(samples, ratio.numerator, ratio.denominator, padtype="edge")
 
 
 def bridge_gaps(samples: np.ndarray) -> np.ndarray:
@@ -61,6 +59,22 @@ def smoothing_kernel(features: Features) -> np.ndarray:
     return np.asarray(kernel)
 
 
+def overlapping_chunks(
+    length: int, ratio: Fraction, size: float, margin: float, grid: int = 1
+) -> Iterator[tuple[tuple[int, int], slice, slice]]:
+    """For each chunk: the input samples to read, what to keep once resampled, and where that goes.
+
+    `length` is in input samples. `size` and `margin` are in output samples, and are rounded up so
+    that a chunk starts on an input sample and on a multiple of `grid`.
+    """
+    stride = math.lcm(grid, ratio.numerator)
+    size, margin = (math.ceil(samples / stride) * stride for samples in (size, margin))
+    for start in range(0, math.ceil(length * ratio), size):
+        first, stop = max(0, start - margin), start + size
+        source = int(first / ratio), min(length, int((stop + margin) / ratio))
+        yield source, slice(start - first, stop - first), slice(start, stop)
+
+
 def clean_chunks(
     read: Callable[[int, int], np.ndarray],
     length: int,
@@ -70,40 +84,17 @@ def clean_chunks(
 ) -> Iterator[np.ndarray]:
     """Yield a recording resampled, without baseline and filtered, as samples by leads.
 
-    Chunks overlap by more than the filters reach, so the result does not depend on their size.
+    `read(start, stop)` gives its samples by leads; it has `length` of them, at `fs` Hz. Chunks
+    overlap by more than the filters reach, so the result does not depend on their size.
     """
     ratio = rate_ratio(fs, features.rate)
     level = round(math.log2(features.rate / 2 / BASELINE_HZ))
     kernel = smoothing_kernel(features)
     reach = len(kernel) // 2 + 2**level * (pywt.Wavelet(features.baseline_wavelet).dec_len + 1)
-    # A chunk starts on an input sample and on the coarsest wavelet grid.
-    stride = math.lcm(2**level, ratio.numerator)
-    margin = math.ceil(reach / stride) * stride
-    size = math.ceil(chunk_seconds * features.rate / stride) * stride
-    for start in range(0, math.ceil(length * ratio), size):
-        first = max(0, start - margin)
-        raw = read(int(first / ratio), min(length, int((start + size + margin) / ratio)))
-        samples = resample(bridge_gaps(raw), ratio)
+    size = chunk_seconds * features.rate
+    # Chunks start on the coarsest wavelet grid.
+    for source, own, _ in overlapping_chunks(length, ratio, size, reach, 2**level):
+        samples = resample(bridge_gaps(read(*source)), ratio)
         samples -= wavelet_baseline(samples, features.baseline_wavelet, level)
         samples = scipy_signal.oaconvolve(samples, kernel[:, None], "same", axes=0)
-        yield samples[start - first : start - first + size]
-
-
-class CausalBandPass:
-    """A Butterworth band-pass for streams: the same output however the input is cut up."""
-
-    def __init__(self, fs: float, band: tuple[float, float] = (0.5, 40.0), order: int = 2) -> None:
-        self._sections = scipy_signal.butter(order, band, "bandpass", fs=fs, output="sos")
-        self._state: np.ndarray | None = None
-
-    def __call__(self, samples: np.ndarray) -> np.ndarray:
-        """Filter the next finite samples, with time along the first axis."""
-        if not np.isfinite(samples).all():
-            raise ValueError("NaN or infinity would stay in the filter's state for good")
-        if not len(samples):
-            return np.zeros(samples.shape)
-        if self._state is None:
-            # Start as if the first value had always been there, so an offset causes no ringing.
-            self._state = np.multiply.outer(scipy_signal.sosfilt_zi(self._sections), samples[0])
-        filtered, self._state = scipy_signal.sosfilt(self._sections, samples, 0, self._state)
-        return np.asarray(filtered)
+        yield samples[own]

@@ -1,7 +1,5 @@
 """Tell an ECG from other signals, and noise from a pause or a fast ventricular rhythm."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.fft import rfft
 from scipy.ndimage import uniform_filter1d
@@ -20,17 +18,10 @@ _LONGEST_PAUSE_SECONDS = 120
 _SLOWEST_WAVES, _FASTEST_PULSE, _FASTEST_WAVES = 1.6, 2.8, 8.0
 
 
-@dataclass(frozen=True)
-class Quality:
-    is_ecg: bool
-    noisy: np.ndarray
-    """One mark for each `RATE` samples."""
-
-
-def judge(
+def assess_quality(
     leads: list[Lead], candidates: Candidates, chosen: np.ndarray, alike: np.ndarray
-) -> Quality:
-    """Judge a stretch of up to an hour by the beats chosen in it."""
+) -> tuple[bool, np.ndarray]:
+    """Whether up to an hour is an ECG, by the beats chosen in it; and which seconds are noise."""
     absent = np.stack([blocks(lead.missing, RATE).mean(axis=1) > 0.5 for lead in leads])
     present = ~np.asarray(absent.all(axis=0))
     tones = np.stack([_tone(lead) for lead in leads])
@@ -40,17 +31,17 @@ def judge(
     doubtful = _lasting(doubtful, _DOUBT_SECONDS)
     has_beats = bool(convincing.sum() >= min(10, max(1, len(chosen) / 2)))
     if has_beats and not doubtful.any():
-        return Quality(True, doubtful)
+        return True, doubtful
 
     hertz = np.stack([_ruling_hertz(lead, doubtful if has_beats else present) for lead in leads])
     hertz[absent | (hertz > _FASTEST_WAVES)] = 0
     fibrillating = ((hertz > _FASTEST_PULSE) & ~tones).any(axis=0)
     if not has_beats and fibrillating[present].mean() < 0.6:
-        return Quality(False, present)
+        return False, present
     doubtful &= ~_mostly(hertz.max(axis=0) > _SLOWEST_WAVES)
     drowned = np.stack([_loud(lead, present & ~doubtful) for lead in leads]) | absent
     loud = _mostly(np.asarray(drowned.all(axis=0)))
-    return Quality(True, doubtful & loud | _lasting(doubtful, _LONGEST_PAUSE_SECONDS))
+    return True, doubtful & loud | _lasting(doubtful, _LONGEST_PAUSE_SECONDS)
 
 
 def _convincing(

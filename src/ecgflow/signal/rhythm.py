@@ -9,7 +9,7 @@ LOCAL_BEATS, LONG_BEATS = 11, 101
 
 
 def rr_intervals(times: np.ndarray) -> np.ndarray:
-    """Seconds between beats, one added at each end: beat `i` lies between `i` and `i + 1`."""
+    """Seconds between beat `times`, and one more at each end: beat `i` ends interval `i`."""
     if len(times) < 2:
         return np.full(len(times) + 1, 1.0)
     intervals = np.clip(np.diff(times), *RR_LIMITS_S)

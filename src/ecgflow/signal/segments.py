@@ -14,7 +14,8 @@ _QRS = slice(CENTRE - 10, CENTRE + 11)
 def beat_segments(signal: Conditioned, positions: np.ndarray) -> np.ndarray:
     """`(beats, LEADS, LENGTH)` float16; a lead that is absent or flat is all zero.
 
-    Each lead is centred on its own QRS, and divided so that its median QRS is 1 high and upright.
+    `positions` are in conditioned samples. Each lead is centred on its own QRS, and divided so that
+    its median QRS is 1 high and upright.
     """
     segments = np.zeros((len(positions), LEADS, LENGTH), np.float16)
     offsets = np.arange(LENGTH, dtype=np.float64) - CENTRE

@@ -10,8 +10,11 @@ ENTROPY_BINS = 16
 
 
 def beat_edges(intervals: np.ndarray, beats: int) -> np.ndarray:
-    """For each beat: where its window starts, where the beat starts and ends, where the window
-    ends. In seconds from its R peak; a beat reaches halfway to each neighbour."""
+    """Where each beat's window starts, where the beat starts and ends, and where the window ends.
+
+    In seconds from its R peak, for `rr_intervals`. A window holds an odd number of `beats`;
+    each reaches halfway to its neighbours.
+    """
     side = beats // 2
     spans = np.lib.stride_tricks.sliding_window_view(np.pad(intervals, side, "edge"), beats + 1)
     weights = np.r_[0.5, np.ones(side)]
@@ -63,6 +66,7 @@ def to_unit_range(windows: np.ndarray) -> np.ndarray:
 
 
 def spectrum(unit: np.ndarray, bins: int) -> np.ndarray:
+    """ln(1 + magnitude) at 1 to `bins` cycles a window, for windows from `to_unit_range`."""
     return np.asarray(np.log1p(np.abs(rfft(unit)[:, 1 : bins + 1])))
 
 
@@ -75,7 +79,7 @@ def window_statistics(windows: np.ndarray, unit: np.ndarray) -> dict[str, np.nda
     variance = squares.mean(axis=1) + 1e-9
     cells = np.minimum((unit * ENTROPY_BINS).astype(np.intp), ENTROPY_BINS - 1)
     cells += ENTROPY_BINS * np.arange(len(unit))[:, None]
-    shares = np.bincount(cells.ravel(), minlength=ENTROPY_BINS * len(unit)) / points
+    frequencies = np.bincount(cells.ravel(), minlength=ENTROPY_BINS * len(unit)) / points
     return {
         "maximum": windows.max(axis=1),
         "minimum": windows.min(axis=1),
@@ -83,6 +87,6 @@ def window_statistics(windows: np.ndarray, unit: np.ndarray) -> dict[str, np.nda
         "deviation": np.sqrt(variance),
         "skewness": np.vecdot(squares, centred) / points / variance**1.5,
         "log_kurtosis": np.log1p(np.vecdot(squares, squares) / points / variance**2),
-        "entropy": entr(shares).reshape(-1, ENTROPY_BINS).sum(axis=1),
+        "entropy": entr(frequencies).reshape(-1, ENTROPY_BINS).sum(axis=1),
         "log_crossings": np.log1p(np.count_nonzero(np.diff(centred > 0), axis=1)),
     }

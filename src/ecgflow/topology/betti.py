@@ -23,12 +23,16 @@ def betti_curves(
         signals: Finite values of shape `(n, length)`. Pass `-signals` for superlevel sets.
         grid: Rising levels; or a number of even levels, laid over each signal's own range.
         convention: `components` counts the bars with birth <= level < death, the infinite one
-            too, as GUDHI's `BettiCurve` does. `paper` follows Dindin et al.: finite bars with
-            birth < level < death, and a signal's own range runs from their lowest birth to
-            their highest death.
+            too, as GUDHI's `BettiCurve` does. `paper` follows Dindin et al. 2020
+            (arXiv:1906.05795): finite bars with birth < level < death, and a signal's own range
+            runs from their lowest birth to their highest death.
 
     Returns:
         Counts of shape `(n, levels)`, as int32.
+
+    Example:
+        >>> betti_curves([[0, 3, 1, 4, 2, 5]], np.arange(6)).tolist()
+        [[1, 2, 3, 2, 1, 1]]
     """
     values = as_signals(signals)
     if convention not in ("components", "paper"):

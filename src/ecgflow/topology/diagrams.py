@@ -24,7 +24,8 @@ def persistence_images(
 ) -> np.ndarray:
     """Images of shape `(n, birth, persistence)` over the unit square.
 
-    Each pair adds a Gaussian, integrated over each cell and weighted by the pair's persistence.
+    Adams et al. 2017, JMLR 18. Each pair adds a Gaussian of standard `deviation`, integrated over
+    each of `cells` by `cells` cells and weighted by the pair's persistence, as in TopoEmbedding.
     `ramp` divides that weight by the greatest persistence in all the diagrams: dividing by each
     diagram's own would blow noise up where there is nothing else.
     """

@@ -1,4 +1,4 @@
-"""Barcodes of signals, and summaries of them, through GUDHI."""
+"""Barcodes of `(n, length)` finite signals, and summaries of them, through GUDHI."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,7 +7,11 @@ from ecgflow.topology.betti import as_signals
 
 
 def barcodes(signals: ArrayLike) -> list[np.ndarray]:
-    """Each signal's sublevel bars as `(birth, death)` rows; one death is infinite."""
+    """Each signal's sublevel bars as `(birth, death)` rows, in its units; one death is infinite.
+
+    >>> sorted(barcodes([[0, 3, 1, 4, 2, 5]])[0].tolist())
+    [[0.0, inf], [1.0, 3.0], [2.0, 4.0]]
+    """
     # GUDHI's scikit-learn parts take over a second to import, and Betti curves need none.
     from gudhi.sklearn.cubical_persistence import CubicalPersistence
 
@@ -17,7 +21,10 @@ def barcodes(signals: ArrayLike) -> list[np.ndarray]:
 
 
 def landscapes(signals: ArrayLike, grid: ArrayLike, layers: int = 3) -> np.ndarray:
-    """The first landscapes of the finite bars, as `(n, layers, len(grid))`, in GUDHI's scale."""
+    """The first landscapes of the finite bars at the levels `grid`, as `(n, layers, levels)`.
+
+    Bubenik 2015, JMLR 16, but in GUDHI's scale: √2 times the tents' height.
+    """
     from gudhi.representations import Landscape
 
     landscape = Landscape(num_landscapes=layers)
@@ -26,7 +33,10 @@ def landscapes(signals: ArrayLike, grid: ArrayLike, layers: int = 3) -> np.ndarr
 
 
 def silhouettes(signals: ArrayLike, grid: ArrayLike, power: float = 1.0) -> np.ndarray:
-    """Mean of the finite bars' tents, weighted by length to `power`, as `(n, len(grid))`."""
+    """Mean of the finite bars' tents, weighted by length to `power`, at the levels `grid`.
+
+    Chazal et al. 2014, doi:10.1145/2582112.2582128, but in GUDHI's scale: √2 times as high.
+    """
     from gudhi.representations import Silhouette
 
     silhouette = Silhouette(weight=lambda bar: (bar[1] - bar[0]) ** power)

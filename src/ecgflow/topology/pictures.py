@@ -1,4 +1,4 @@
-"""The loops of an image, by the distance filtration of Bao, Liu and Iuricich."""
+"""The loops of an image, as in Bao, Liu and Iuricich 2022 (arXiv:2204.09783)."""
 
 from functools import lru_cache
 
@@ -44,7 +44,7 @@ def field_loops(field: ArrayLike) -> list[Loop]:
     """The loops of `{field <= level}`, the longest first, with cycles as `(row, column)` points.
 
     Pixels are vertices, each square is cut from top right to bottom left, and a simplex takes its
-    largest vertex's value.
+    largest vertex's value. Their code reduces a matrix; `planar` needs none.
     """
     field = np.asarray(field, np.float64)
     if field.ndim != 2 or min(field.shape) < 2 or not np.isfinite(field).all():

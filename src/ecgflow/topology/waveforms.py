@@ -23,7 +23,7 @@ def signal_pairs(signals: ArrayLike) -> list[np.ndarray]:
 
 
 def delay_cloud(signal: ArrayLike, lag: int, points: int) -> np.ndarray:
-    """Points evenly spaced along the curve `(x[t], x[t + lag])`.
+    """That many `points`, evenly spaced along the curve `(x[t], x[t + lag])`; `lag` is in samples.
 
     The samples themselves would crowd the baseline, and leave gaps in a quick wave's loop.
     """
@@ -39,8 +39,9 @@ def delay_cloud(signal: ArrayLike, lag: int, points: int) -> np.ndarray:
 def cloud_loops(cloud: ArrayLike, least: float = 0.0) -> list[Loop]:
     """The loops of growing discs around points in the plane, by radius, the longest first.
 
-    The diagram is the alpha complex's. Giving each Delaunay simplex the radius of its least
-    enclosing disc leads to the same one, and stays finite where points lie in a line.
+    Only those that last longer than `least` are given. The diagram is the alpha complex's: giving
+    each Delaunay simplex the radius of its least enclosing disc leads to the same one, and stays
+    finite where points lie in a line.
     """
     cloud = np.unique(np.asarray(cloud, np.float64), axis=0)
     if len(cloud) < 3 or not np.ptp(cloud, axis=0).all():
