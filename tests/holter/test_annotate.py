@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import wfdb
-from project import Project, browser_page
+from project import browser_page
+from typer.testing import CliRunner
 from wfdb.processing import compare_annotations
 
 import ecgflow
+from ecgflow.cli.main import app
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
 from ecgflow.holter.annotation import PACKAGED_MODEL
@@ -132,7 +134,7 @@ def test_events_of_a_worked_example():
     assert found.as_dict()["burden_percent"]["V"] == pytest.approx(600 / 13)
 
 
-def test_a_batch_goes_on_past_bad_files_and_says_so(tmp_path):
+def test_a_batch_goes_on_past_bad_files_and_says_so(tmp_path, monkeypatch):
     name = "<img src=x onerror=alert(1)> é"
     write_record(tmp_path / "holter", RECORD)
     np.savetxt(tmp_path / f"{name}.csv", LEAD, "%.4f")
@@ -140,9 +142,11 @@ def test_a_batch_goes_on_past_bad_files_and_says_so(tmp_path):
     np.savetxt(tmp_path / "hiss.csv", np.random.default_rng(0).normal(size=30 * FS), "%.4f")
     (tmp_path / "empty.csv").touch()
     files = ("empty.csv", "holter.hea", "absent", "holter.txt", "hiss.csv", f"{name}.csv")
-    output = Project(tmp_path).call(
-        "ecgflow", "annotate", *files, "--fs", str(FS), "--out", "out", fails=True
-    )
+    monkeypatch.chdir(tmp_path)
+    line = ["annotate", *files, "--fs", str(FS), "--out", "out"]
+    result = CliRunner().invoke(app, line, catch_exceptions=False)
+    assert result.exit_code == 1
+    output = result.output
     for expected in ("empty.csv: the file is empty", "would replace", "is no ECG", "4 of 6 files"):
         assert expected in output
     assert "Traceback" not in output

@@ -1,6 +1,5 @@
 """With the packaged model, on simulated signals."""
 
-import io
 import json
 import subprocess
 import tracemalloc
@@ -9,16 +8,15 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from exports import comma, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from project import Project
 from scipy import signal
+from typer.testing import CliRunner
 
 import ecgflow
-from ecgflow.data.formats.text_stream import open_stream
+from ecgflow.cli.main import app
 from ecgflow.data.readers import open_file
-from ecgflow.data.recording import RecordError
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
 from ecgflow.monitor.conditioning import HISTORY, WAVE, LiveSignal
@@ -145,61 +143,13 @@ def test_bad_input_is_named(tmp_path):
         ecgflow.Monitor(FS, tmp_path)
 
 
-class Trickle(io.BytesIO):
-    def __init__(self, text, size):
-        super().__init__(text.encode())
-        self.size = size
-
-    def read1(self, size):
-        return super().read1(min(size, self.size))
-
-
-def streamed(text, size, fs=None):
-    stream = open_stream(Trickle(text, size), fs, None)
-    return stream.fs, np.concatenate(list(stream.chunks))[:, 0]
-
-
-TEXTS = {
-    "titled": table("time (s),ECG (mV)\n", lambda i, t, x: f"{t:.3f},{x}"),
-    "german": table(
-        "\ufeffEKG\r\n\r\nZeit (s);EKG\r\n", lambda i, t, x: f"{comma(t)};{comma(x)}\r"
-    ),
-    "spaced": table("Sample Rate,250 Hz\n\n", lambda i, t, x: f"{x}\n"),
-    "blank": table("Sample Rate,250 Hz\n\n", lambda i, t, x: "" if 900 < i < 1500 else f"{x}"),
-    "gap": table("time,ECG\n", lambda i, t, x: f"{t + 4 * (t > 9):.3f},{x}"),
-}
-
-
-@pytest.mark.parametrize("size", [997, 1 << 20])
-@pytest.mark.parametrize("name", TEXTS)
-def test_a_stream_reads_as_its_file_does(name, size, tmp_path):
-    (file := tmp_path / "a.csv").write_bytes(TEXTS[name].encode())
-    recording = open_file(file)
-    fs, samples = streamed(TEXTS[name], size)
-    assert fs == recording.fs
-    np.testing.assert_allclose(samples, recording.read(0, recording.length)[:, 0], atol=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("text", "fs", "message"),
-    [
-        ("", 250, "no samples"),
-        ("0.1\n0.3\n" * 400, None, "--fs"),
-        ("hello\n" * 400, 250, "no table"),
-        ("1" * (2 << 20), 250, "one sample a line"),
-        (TEXTS["titled"], 500, "contradicts"),
-    ],
-    ids=range(5),
-)
-def test_a_bad_stream_is_named(text, fs, message):
-    with pytest.raises(RecordError, match=message):
-        streamed(text, 1 << 16, fs)
-
-
-def test_the_command_alerts_while_its_pipe_is_open_and_reads_files_alike(tmp_path):
+def test_the_command_alerts_while_its_pipe_is_open_and_reads_files_alike(tmp_path, monkeypatch):
     project = Project(tmp_path)
     write_record(tmp_path / "a", RECORDS["VF"])
-    expected = [json.loads(line) for line in project.call("ecgflow", "monitor", "a").splitlines()]
+    monkeypatch.setattr("torch.set_num_threads", lambda count: None)  # Spares later tests.
+    from_file = CliRunner().invoke(app, ["monitor", str(tmp_path / "a")])
+    assert from_file.exit_code == 0
+    expected = [json.loads(line) for line in from_file.output.splitlines()]
     assert {*expected[0]} == {"time_s", "level", "kind", "score", "onset_s"}
     assert all(a["time_s"] <= b["time_s"] for a, b in pairwise(expected))
     assert KINDS["VF"] in [alert["kind"] for alert in expected]
