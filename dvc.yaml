@@ -1,25 +1,33 @@
 # Snakemake decides what runs; these stages version what it made. See docs/dvc-and-mlflow.md.
-# `persist` stops DVC from deleting a stage's outputs before it runs.
+# `ecgflow dvc` adapts this file to a folder that is no checkout.
 stages:
+  # These point the links in .inputs at the code, presets and cohorts that the config leads to.
+  # DVC stops at a link to a deleted file, so each runs before the links that it may remove are read.
+  links:
+    cmd: &link ecgflow dvc --links --config preset=${preset}
+    deps: ["config/${preset}.yaml"]
+  links-direct:
+    cmd: *link
+    deps: [.inputs/direct]
+  links-indirect:
+    cmd: *link
+    deps: [.inputs/indirect]
+  # `persist` stops DVC from deleting a stage's outputs before it runs.
   raw:
-    cmd: snakemake --cores all fetch --config preset=${preset}
-    deps: [src/ecgflow/data]
-    params:
-      - config/${preset}.yaml: [data]
+    cmd: ecgflow run fetch --config preset=${preset}
+    deps: ["config/${preset}.yaml", .inputs, src/ecgflow/data]
     outs:
       - data/${preset}: {persist: true}
   features:
-    cmd: snakemake --cores all features --config preset=${preset}
-    deps: ["data/${preset}", src]
-    params:
-      - config/${preset}.yaml: [data, features]
+    cmd: ecgflow run features --config preset=${preset}
+    deps: ["config/${preset}.yaml", .inputs, "data/${preset}", src]
     outs:
       - work/${preset}: {persist: true}
   train:
-    cmd: snakemake --cores all report --config preset=${preset}
-    deps: ["work/${preset}", src, workflow/rules, Snakefile]
+    cmd: ecgflow run report --config preset=${preset}
+    deps: [.inputs, "work/${preset}", src, workflow/rules, Snakefile]
     params:
-      - config/${preset}.yaml: [data, features, beats, anomaly, continual, explorer, svm]
+      - config/${preset}.yaml:
     outs:
       - results/${preset}: {persist: true}
 

@@ -26,6 +26,8 @@ def test_the_commands_work_in_an_empty_folder(route, tmp_path, mirror):
 
     assert str(site / "ecgflow" / "_bundle") in project.run(env=env)
     assert (project.results / "explorer" / "digits.html").exists()
+    project.call("ecgflow", "dvc", "--configfile", "mine.yaml", env=env)
+    assert "results/demo" in project.call("dvc", "stage", "list", env=env)
     write_record(project.folder / "a", simulate_record(0, 6, 90, "ASYS"))
     project.call("ecgflow", "annotate", "a", "--out", "out", env=env)
     assert (project.folder / "out" / "a.beats.csv").exists()

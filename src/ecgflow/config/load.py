@@ -36,7 +36,10 @@ _Loader.add_implicit_resolver(
 
 
 def workflow_home() -> Path:
-    """The folder with the Snakefile and the presets: inside a wheel, or the checkout."""
+    """The folder with the Snakefile and the presets: inside a wheel, or a checkout."""
+    # A checkout runs its own, even a copy that `dvc exp run --temp` made of it.
+    if Path("Snakefile").is_file() and Path("src/ecgflow").is_dir():
+        return Path.cwd()
     package = Path(__file__).parents[1]
     return package / "_bundle" if (package / "_bundle").is_dir() else package.parents[1]
 
@@ -79,6 +82,15 @@ def merge(base: Mapping[Any, Any], over: Mapping[Any, Any]) -> dict[str, Any]:
         both = both and not spelling_of(value) and not spelling_of(merged[key])
         merged[key] = merge(merged[key], value) if both else value
     return merged
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """Read the `key=value` arguments of `--config`."""
+    try:
+        pairs = (setting.split("=", 1) for setting in settings)
+        return reduce(merge, ({key: yaml.load(text, _Loader)} for key, text in pairs), {})
+    except (ValueError, yaml.YAMLError) as error:
+        raise EcgflowError(f"--config takes key=value, with the value in YAML: {error}") from error
 
 
 def gather_overrides(files: Iterable[Path], settings: Mapping[str, Any]) -> dict[str, Any]:

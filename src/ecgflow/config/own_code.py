@@ -87,6 +87,10 @@ def check_classes(config: BaseModel, trusted: BaseModel) -> None:
         raise EcgflowError("\n".join(["In the config:", *problems]))
 
 
+def classes_named(config: BaseModel) -> set[str]:
+    return {path for _, (path, *_) in _uses(config)}
+
+
 def _uses(value: Any, *place: str) -> Iterator[tuple[str, tuple[str, Role, frozenset[str]]]]:
     if role := _ROLES.get(type(value)):
         path = value.strategy if isinstance(value, Method) else value.model

@@ -30,7 +30,13 @@ def absent(folder: Path, cell: str) -> str:
 
 
 def file_states(recording: Path, annotations: Path | None) -> list[object]:
-    """Names, sizes and times, also of the signal files and segments that a header names."""
+    """The name, size and times of each of a row's files."""
+    statuses = {ascii(str(file)): file.stat() for file in files_of(recording, annotations)}
+    return [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses.items()]
+
+
+def files_of(recording: Path, annotations: Path | None) -> list[Path]:
+    """Those two, and the signal files and segments that a header names."""
     files = [recording]
     for file in files:
         if file.suffix == ".hea":
@@ -39,8 +45,7 @@ def file_states(recording: Path, annotations: Path | None) -> list[object]:
                 for name in dict.fromkeys(names[1:]):
                     part = _first_file(f"{file.parent}/{name}{end}" for end in ("", ".hea"))
                     files += [part] if part and part not in files else []
-    statuses = {ascii(str(file)): file.stat() for file in [*files, annotations] if file}
-    return [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses.items()]
+    return [*files, annotations] if annotations else files
 
 
 def _first_file(paths: Iterable[Path | str]) -> Path | None:
