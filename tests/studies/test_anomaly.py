@@ -19,7 +19,7 @@ from ecgflow.data.simulate import write_listing
 from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.intervals import patient_weights
 from ecgflow.evaluation.ranking import weighted_auc
-from ecgflow.models.autoencoders import FoldedAutoencoder, RepeatAutoencoder
+from ecgflow.models.autoencoders import FoldedAutoencoder, RepeatAutoencoder, load_autoencoder
 from ecgflow.monitor.alerts import ABNORMAL, PAUSE, TACHYCARDIA, Alert
 from ecgflow.monitor.episodes import Reference, compare
 from ecgflow.pipeline.plan import Plan
@@ -110,6 +110,9 @@ def test_a_pool_trains_on_normals_and_its_threshold_holds_the_rate():
     validation, test = (rows[rows["partition"] == part] for part in ("validation", "test"))
     assert set(validation["label"]) == {"N"}
     assert 0.09 < validation["flagged"].mean() <= 0.1
+    beats = torch.tensor(np.load(runs[0].entries[0].folder / "beats.npy")[rows["beat"]])
+    errors = (load_autoencoder(runs[0].folder)(beats) - beats).abs().sum(1)
+    np.testing.assert_allclose(errors.detach(), rows["score"], rtol=1e-4)
 
     scores = (
         score(runs, rows_tested(runs), 100).query("variant == 'main'").set_index(["seed", "metric"])
