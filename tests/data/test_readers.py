@@ -8,7 +8,7 @@ import wfdb
 from exports import ECG, FS, PERSON, RECORD, SECONDS, V1, comma, iso, table, write_edf, write_wfdb
 
 from ecgflow.data.annotations import read_labels
-from ecgflow.data.formats import text_cells, timeline
+from ecgflow.data.formats import delimited, timeline
 from ecgflow.data.formats.leads import best_leads
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import Channel, RecordError
@@ -69,7 +69,7 @@ UNTIMED = {
 @pytest.fixture
 def opened(tmp_path, monkeypatch):
     # Small, so that every file has seams.
-    monkeypatch.setattr(text_cells, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 20_000)
     monkeypatch.setattr(timeline, "_CHUNK_ROWS", 3000)
 
     def open_text(text, **options):

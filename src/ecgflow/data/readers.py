@@ -23,7 +23,9 @@ _EDF_OPENINGS = (b"0       ", b"\xffBIOSEMI")
 def open_file(path: Path, fs: float | None = None, lead: str | None = None) -> Recording:
     """The best one or two ECG leads of a file, or `lead` alone.
 
-    `fs` is for files that give no rate. One that contradicts the file is refused.
+    `path` is an EDF, BDF or text file, or a WFDB record's header, signal file or stem. `fs`, in Hz,
+    is for files that give no rate; one that contradicts the file is refused. `lead` is a signal's
+    name, such as `II`. A file that cannot be used raises `RecordError`.
     """
     if fs is not None:
         check_limits(fs)
@@ -40,7 +42,7 @@ def open_file(path: Path, fs: float | None = None, lead: str | None = None) -> R
 
 
 def open_array(samples: ArrayLike, fs: float | None) -> Recording:
-    """One lead, or samples by one or two leads, in any unit."""
+    """One lead, or samples by one or two leads, in any unit, at `fs` Hz. NaN marks a gap."""
     values = np.asarray(samples)
     values = values[:, None] if values.ndim == 1 else values
     if (

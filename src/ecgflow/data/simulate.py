@@ -34,6 +34,7 @@ _LONGEST_CYCLE = 4.0
 @dataclass(frozen=True)
 class SimulatedRecord:
     signals: np.ndarray
+    """Samples by two leads, in mV."""
     fs: int
     lead_names: list[str]
     marks: list[tuple[int, str, str]]
@@ -75,7 +76,10 @@ def write_record(path: Path, record: SimulatedRecord) -> None:
 
 
 def simulate_record(seed: int, index: int, seconds: float, emergency: str = "") -> SimulatedRecord:
-    """`emergency`, one of `EMERGENCIES`, begins soon after the middle."""
+    """Patient `index` of the cohort that `seed` draws. The index also sets the sampling rate.
+
+    `emergency`, one of `EMERGENCIES`, begins soon after the middle.
+    """
     rng = np.random.default_rng([seed, index])
     fs = (360, 250, 128)[index % 3]
     usual = {2: "L", 4: "R"}.get(index % 5, "N")
@@ -168,7 +172,7 @@ def _beats(
 
 
 def fibrillation(rng: np.random.Generator, length: int, fs: float) -> np.ndarray:
-    """Two leads of waves near 5 Hz, whose rate and size wander."""
+    """`length` samples by two leads, in mV: waves near 5 Hz, whose rate and size wander."""
     chaos = rng.random()  # From flutter to fibrillation.
     knots = np.linspace(0, length, int(2 * length / fs) + 2)
     hertz, *sizes = (

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ecgflow.data.frames import FramedRecord, frame_arrays
-from ecgflow.data.readers import open_file
+from ecgflow.data.formats.leads import best_leads
+from ecgflow.data.formats.wfdb_record import open_wfdb
+from ecgflow.data.frames import FramedRecord, cut_frames, frame_arrays
 from ecgflow.storage import read_versioned, write_json
 
 FORMAT = 1
@@ -23,17 +22,13 @@ def write_labels(
 
 def read(folder: Path, names: list[str]) -> dict[str, Any]:
     """Consecutive frames of each record's first lead, all with the record's labels."""
-    from scipy.signal import resample  # Slow to load, and the conversion does without.
-
     about = read_versioned(folder / LABELS, FORMAT)
     seconds, records, with_gaps = about["seconds"], [], 0
     for name in (name.removesuffix(".hea") for name in names if name.endswith(".hea")):
-        recording, record = open_file(folder / name), about["records"][name]
-        length = round(seconds * recording.fs)
-        cut = recording.read(0, recording.length // length * length)[:, 0].reshape(-1, length)
-        whole = cut[np.isfinite(cut).all(1)].astype(np.float32)
-        frames = resample(whole, round(seconds * RATE), axis=1)
-        with_gaps += len(cut) - len(whole)
+        file, record = open_wfdb((folder / name).absolute()), about["records"][name]
+        recording = file.load(best_leads(file.channels)[0])
+        frames, lost = cut_frames(recording, seconds, round(seconds * RATE))
+        with_gaps += lost
         records.append(FramedRecord(name, record["patient"], frames[:, None], {*record["labels"]}))
     classes = sorted({label for record in records for label in record.labels})
     notes = [f"{with_gaps} frames with gaps are left out."] if with_gaps else []

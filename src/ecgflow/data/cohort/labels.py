@@ -8,23 +8,25 @@ import numpy as np
 from ecgflow.config.schema import Cohort
 from ecgflow.data.annotations import BEAT_SYMBOLS, Annotations, read_labels
 from ecgflow.data.cohort.rows import renamed
-from ecgflow.data.formats.sheet import Sheet, bare, read_sheet
+from ecgflow.data.formats.sheet import listed, read_sheet
+from ecgflow.data.formats.values import to_number
 from ecgflow.data.recording import RecordError, Recording
 from ecgflow.errors import EcgflowError
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")
-_LABEL, _SAMPLE, _TIME = ("label", "symbol"), ("sample",), ("times", "seconds")
+_LABEL, _SAMPLE, _TIME = ("label", "symbol"), ("sample",), ("time_s", "seconds")
 # WFDB's marks for rhythm changes, noise, artefacts, flutter, blocked P waves and comments.
 _NO_BEATS = tuple('+~|![]x"')
 _AGREEMENT_S = 0.05
-_ROWS_NAMED = 5
+_NAMED = 5
 
 
 def read_beats(file: Path, recording: Recording, cohort: Cohort) -> Annotations:
+    """The beats in `file`, under the cohort's `rename`, at the recording's sample numbers."""
     if file.suffix.lower() in _TABLES:
         try:
             labels = _from_table(file, recording, cohort)
-        except (EcgflowError, OSError) as error:
+        except EcgflowError as error:
             raise RecordError(f"in its table of beats, {error}") from None
     else:
         labels = read_labels(replace(recording, path=file.with_suffix("")), file.suffix[1:])
@@ -43,30 +45,28 @@ def _renamed(labels: list[str], cohort: Cohort) -> np.ndarray:
 
 
 def _from_table(file: Path, recording: Recording, cohort: Cohort) -> Annotations:
-    sheet = read_sheet(file, "label", lambda cell: "label" if bare(cell) in _LABEL else "")
-    symbols, rows = _renamed(_cells(sheet, _LABEL) or [], cohort), np.array(list(sheet.rows))
+    sheet = read_sheet(file, _LABEL)
+    symbols, rows = _renamed(sheet.cells(*_LABEL) or [], cohort), np.array(list(sheet.rows))
 
     def refuse(wrong: np.ndarray, problem: str) -> None:
-        if count := int(wrong.sum()):
-            named = ", ".join(map(str, rows[wrong][:_ROWS_NAMED]))
-            more = f" and {count - _ROWS_NAMED:,} more" * (count > _ROWS_NAMED)
-            raise RecordError(f"line{'s' * (count > 1)} {named}{more}: {problem}")
+        if lines := rows[wrong].tolist():
+            raise RecordError(f"line{'s' * (len(lines) > 1)} {listed(lines, _NAMED)}: {problem}")
 
     strange = ~np.isin(symbols, BEAT_SYMBOLS + _NO_BEATS)
     # To WFDB, `n` is an escape beat, which no recording has without any other kind.
     strange |= (symbols == "n") & (not np.char.isupper(symbols).any())
-    shown = ", ".join(map(repr, sorted(set(symbols[strange].tolist()))[:_ROWS_NAMED]))
+    shown = ", ".join(map(repr, sorted(set(symbols[strange].tolist()))[:_NAMED]))
     refuse(strange, f"{shown} is no label of a beat; use WFDB's, such as N, S, V, or `rename`")
 
-    counted, timed = _numbers(_cells(sheet, _SAMPLE)), _numbers(_cells(sheet, _TIME))
-    if counted is not None:
-        samples = counted
+    counted, timed = (list(map(to_number, sheet.cells(*one) or [])) for one in (_SAMPLE, _TIME))
+    if counted:
+        samples = np.array(counted)
         refuse(samples != np.floor(samples), "the sample is not a whole number")
-        if timed is not None:
+        if timed:
             apart = np.abs(samples / recording.fs - timed) > _AGREEMENT_S
             refuse(apart, f"the sample and the time disagree at {recording.fs:g} Hz")
-    elif timed is not None:
-        samples = np.rint(timed * recording.fs)
+    elif timed or not len(rows):
+        samples = np.rint(np.array(timed) * recording.fs)
         refuse(np.isnan(samples), "the time is not a number of seconds")
     else:
         raise RecordError("a column must be titled sample or time_s")
@@ -76,21 +76,3 @@ def _from_table(file: Path, recording: Recording, cohort: Cohort) -> Annotations
     refuse(np.isin(np.arange(len(rows)), np.setdiff1d(beats, kept)), "the beat is given twice")
     no_rhythms = np.empty(0, np.int64), np.empty(0, str)
     return Annotations(samples[kept].astype(np.int64), symbols[kept].astype("U1"), *no_rhythms)
-
-
-def _cells(sheet: Sheet, titles: tuple[str, ...]) -> list[str] | None:
-    for title in titles:
-        for held in (one for one in sheet.titles if bare(one) == title):
-            column = sheet.column(held)
-            return [row[column] for row in sheet.rows.values()]
-    return None
-
-
-def _numbers(cells: list[str] | None) -> np.ndarray | None:
-    def number(cell: str) -> float:
-        try:
-            return float(cell.replace(",", "."))
-        except ValueError:
-            return np.nan
-
-    return None if cells is None else np.array(list(map(number, cells)), float)

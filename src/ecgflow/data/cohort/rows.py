@@ -8,6 +8,7 @@ from pathlib import Path
 from ecgflow.config.schema import Cohort, unknown
 from ecgflow.data.cohort.files import absent, file_states, find_annotations, find_recording
 from ecgflow.data.formats.sheet import bare, plain, read_sheet
+from ecgflow.data.formats.values import to_hertz
 from ecgflow.errors import EcgflowError
 
 # Each column's titles, best first, without spaces or punctuation.
@@ -31,7 +32,7 @@ _NO_BEATS = (
 
 @dataclass(frozen=True)
 class Row:
-    """Its files and patient may be personal, and so are never stored."""
+    """One recording. Its files and patient may be personal, and so are never stored."""
 
     number: int
     file: Path
@@ -39,6 +40,7 @@ class Row:
     patient: str
     set: str
     rate: float | None
+    """In Hz, for a file that gives none."""
     lead: str
     unit: str
     labels: list[str]
@@ -50,6 +52,8 @@ class Row:
 
 @dataclass
 class Mistakes:
+    """Gathers a sheet's mistakes, so that one run reports them all."""
+
     rows_of: dict[str, list[int]] = field(default_factory=dict)
 
     def add(self, row: int, mistake: str) -> None:
@@ -125,25 +129,16 @@ def renamed(label: str, cohort: Cohort) -> str:
 
 def _table(cohort: Cohort) -> dict[int, dict[str, str]]:
     """The cells of the columns that are used, by row number."""
-    named = {str(column): bare(title) for column, title in cohort.columns.items()}
+    named = {str(column): title for column, title in cohort.columns.items()}
     titles = {column: usual.split() for column, usual in _TITLES.items()}
-    titles |= {column: [title] if title else [] for column, title in named.items()}
-    title = cohort.columns.get("file") or "file"
-    sheet = read_sheet(
-        cohort.sheet.expanduser(), title, lambda c: title if bare(c) in titles["file"] else ""
-    )
-    held, places, problems = list(map(bare, sheet.titles)), {}, []
+    titles |= {column: [title] if bare(title) else [] for column, title in named.items()}
+    sheet = read_sheet(cohort.sheet.expanduser(), titles["file"] or ["file"])
+    places = {c: at for c in titles if (at := sheet.find(*titles[c])) is not None}
     needed = ["file", "patient", *(["label"] if cohort.frame_seconds else [])]
-    for column, accepted in titles.items():
-        if best := next((one for one in accepted if one in held), None):
-            places[column] = held.index(best)
-            if held.count(best) > 1:
-                problems.append(f"two columns are titled {sheet.titles[places[column]]}")
-        elif column in needed or named.get(column):
-            problems.append(f"it has no column for the {column}")
-    if problems:
+    if lacking := [c for c in titles if c not in places and (c in needed or named.get(c))]:
         raise EcgflowError(
-            f"{'; '.join(problems)}. Its titles are {', '.join(filter(None, sheet.titles))}; "
+            f"it has no column for the {' or the '.join(lacking)}. "
+            f"Its titles are {', '.join(filter(None, sheet.titles))}; "
             "`columns` in the config names others, as `patient: MRN`"
         )
     if not sheet.rows:
@@ -167,10 +162,9 @@ def _labels(cell: str, cohort: Cohort, spellings: dict[str, str], found: list[st
 
 
 def _rate(cell: str, found: list[str]) -> float | None:
-    # Three digits after a mark may be thousands or decimals; only one reading is a usable rate.
-    text = re.sub(r"^(\d)[., ](\d{3})$", r"\1\2", plain(cell).removesuffix("hz").strip())
-    if re.fullmatch(r"[1-9]\d*([.,]\d+)?(e\+?0?\d)?", text):
-        return float(text.replace(",", "."))
+    text = plain(cell).removesuffix("hz").strip()
+    if re.fullmatch(r"[1-9]( \d{3}|\d*([.,]\d+)?(e\+?0?\d)?)", text):
+        return to_hertz(text)
     if text not in _NOTHING:
         found.append(f"the rate '{cell}' is not a number of Hz")
     return None

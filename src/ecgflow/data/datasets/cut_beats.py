@@ -10,6 +10,7 @@ _LENGTH = 140
 
 
 def read_ecg5000(folder: Path, names: list[str]) -> dict[str, np.ndarray]:
+    """The UCR archive's two files, joined: a row is a class from 1 to 5, then 140 samples."""
     tables = {name: np.loadtxt(folder / name, np.float32) for name in sorted(names, reverse=True)}
     rows = np.vstack(list(tables.values()))
     classes = np.array(["N", "class-2", "class-3", "class-4", "class-5"])

@@ -1,16 +1,14 @@
 """Read a user's NumPy file of signals or images, and the labels that go with it."""
 
-import csv
 import logging
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from ecgflow.data.formats.sheet import read_cells
 from ecgflow.errors import EcgflowError
 
 log = logging.getLogger(__name__)
@@ -36,16 +34,16 @@ def read_arrays(path: Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
 
 
 def read_label_file(path: Path, count: int) -> np.ndarray:
-    """A `.npy` file, or one column of text, which may have a title."""
+    """A `.npy` file, or one column of text or xlsx, with a title or only the `count` labels."""
     if path.suffix.lower() == ".npy":
         return next(iter(_load(path).values()), np.empty(0))
-    with _reading(path, "save it as UTF-8 text"):
-        text = path.read_text("utf-8-sig")
-        separator = max(",;\t", key=re.sub(r'"[^"]*"', "", text).count)
-        cells = csv.reader(text.splitlines(keepends=True), delimiter=separator)
-        rows = [kept for row in cells if (kept := [c.strip() for c in row if c.strip()])]
+    try:
+        # A space or a bar may be part of a label.
+        rows = [list(filter(None, row)) for row in read_cells(path, "\t;,")[0].values()]
+    except EcgflowError as error:
+        raise EcgflowError(f"Cannot read {path}: {error}.") from error
     if any(len(row) > 1 for row in rows):
-        raise EcgflowError(f"{path} must have one column. Quote a label that holds {separator!r}.")
+        raise EcgflowError(f"{path} must have one column. Quote a label that holds , ; or a tab.")
     labels = [label for (label,) in rows]
     # A first line that is a label elsewhere is no title: the file is one too long.
     if len(labels) == count + 1 and labels[0] not in labels[1:]:
@@ -67,18 +65,13 @@ def as_labels(labels: np.ndarray, count: int, name: str) -> np.ndarray:
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:
-    with _reading(path, "save plain arrays, not objects, with numpy.save or numpy.savez"):
+    try:
         if not zipfile.is_zipfile(path):
             return {"array": np.lib.format.open_memmap(path, "r")}
         with np.load(path, allow_pickle=False) as archive:
             return {name: np.asarray(array) for name, array in archive.items()}
-
-
-@contextmanager
-def _reading(path: Path, advice: str) -> Iterator[None]:
-    try:
-        yield
     except OSError as error:
         raise EcgflowError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        advice = "save plain arrays, not objects, with numpy.save or numpy.savez"
         raise EcgflowError(f"{path} is damaged or of another kind: {advice}.") from error

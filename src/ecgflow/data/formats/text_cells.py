@@ -1,10 +1,8 @@
 """Turn blocks of a text table into numbers, with Arrow doing the work on each cell."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -12,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from ecgflow.data.formats.text_layout import CLOCK, NUMBER, Layout
+from ecgflow.data.formats.text_layout import Layout
+from ecgflow.data.formats.values import CLOCK, NUMBER, decimal_mark
 from ecgflow.data.recording import RecordError
 
-BLOCK_BYTES = 2 << 20
 _NEWLINE, _QUOTE, _SPACE = b'\n" '
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?"
 _ZONE = r"(Z|[-+]\d\d:?\d\d)"
@@ -29,10 +27,10 @@ Notation = Literal["number", "iso", "zoned", "clock"]
 @dataclass(frozen=True)
 class Block:
     columns: list[np.ndarray]
-    blank: np.ndarray
-    """The rows that are empty lines, or bare separators."""
+    """The signals, then any times, without the empty lines that are only spacing."""
+    lines: int
     garbled: np.ndarray
-    """The rows where a cell has digits and yet cannot be read."""
+    """The lines, from 0, where a cell has digits and yet cannot be read."""
 
 
 def notation_of(cells: list[str]) -> Notation:
@@ -45,28 +43,12 @@ def notation_of(cells: list[str]) -> Notation:
     return "clock" if re.search(CLOCK, cell) else "number"
 
 
-def decimal_mark(cells: list[str]) -> str:
-    text = " ".join(cells)
-    return "," if len(re.findall(r"\d,\d", text)) > text.count(".") else "."
-
-
-def read_blocks(path: Path, first_byte: int) -> Iterator[bytes]:
-    """Whole lines, about `BLOCK_BYTES` at a time."""
-    with path.open("rb") as file:
-        file.seek(first_byte)
-        while block := file.read(BLOCK_BYTES):
-            end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
-            if len(block) == BLOCK_BYTES and end:
-                file.seek(end - len(block), 1)
-                block = block[:end]
-            yield block
-
-
 class BlockParser:
     """Reads the wanted columns of each block. Threads may share one."""
 
-    def __init__(self, layout: Layout, wanted: list[int]) -> None:
-        self._separator = layout.separator
+    def __init__(self, layout: Layout, signals: list[int], time: int | None) -> None:
+        wanted = signals if time is None else [*signals, time]
+        self._separator, self._timed = layout.separator, time is not None
         self._width = len(layout.columns)
         self._notations = {str(index): notation_of(layout.columns[index]) for index in wanted}
         numbers = [layout.columns[int(i)] for i, n in self._notations.items() if n == "number"]
@@ -94,9 +76,9 @@ class BlockParser:
                 has_digits = pc.match_substring_regex(cells, r"^[^#]*\pN").fill_null(False)
                 garbled |= np.isnan(values) & has_digits.to_numpy(zero_copy_only=False)
             columns.append(values)
-        any_empty = np.isnan(columns[0]).any()
-        blank = self._blank_rows(_with_newlines(text)) if any_empty else np.empty(0, int)
-        return Block(columns, blank, np.flatnonzero(garbled))
+        if np.isnan(columns[0]).any() and len(spacing := self._spacing(_with_newlines(text))):
+            columns = [np.delete(column, spacing) for column in columns]
+        return Block(columns, len(table), np.flatnonzero(garbled))
 
     def _read(self, text: bytes, width: int, typed: bool) -> pa.Table:
         types = {
@@ -135,9 +117,11 @@ class BlockParser:
         padded = np.insert(data, np.repeat(ends, width - fields), ord(self._separator))
         return padded.tobytes(), width, bool(np.any(fields != self._width))
 
-    def _blank_rows(self, text: bytes) -> np.ndarray:
+    def _spacing(self, text: bytes) -> np.ndarray:
+        """The blank rows. With no times to go by, several together are missing samples instead."""
         data = np.frombuffer(text.translate(None, f" \t{self._separator}".encode()), np.uint8)
-        return np.flatnonzero(np.diff(np.flatnonzero(data == _NEWLINE), prepend=-1) == 1)
+        blank = np.flatnonzero(np.diff(np.flatnonzero(data == _NEWLINE), prepend=-1) == 1)
+        return blank if self._timed else np.setdiff1d(blank, np.r_[blank - 1, blank + 1])
 
 
 def _with_newlines(text: bytes) -> bytes:

@@ -8,14 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from ecgflow.data.formats import names
-from ecgflow.data.formats.text_cells import decimal_mark, notation_of, to_numbers
-from ecgflow.data.formats.text_layout import Layout, holds_values, is_missing
+from ecgflow.data.formats.text_cells import BlockParser, notation_of, to_numbers
+from ecgflow.data.formats.text_layout import Layout, holds_values
 from ecgflow.data.formats.text_preamble import stated_lead, stated_unit
 from ecgflow.data.formats.timeline import typical_step
+from ecgflow.data.formats.values import decimal_mark, has_thousands_marks
 from ecgflow.data.recording import Channel, RecordError
 
+_DAY_SECONDS = 86_400.0
 _UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
-_UNITS |= {86_400.0: "days"}
+_UNITS |= {_DAY_SECONDS: "days"}
 _MIDDLE_RATE = 450
 
 
@@ -28,8 +30,22 @@ class TimeColumn:
     is_time_of_day: bool
     notes: list[str]
 
+    def seconds(self, column: np.ndarray, latest: float = np.nan) -> tuple[np.ndarray, float]:
+        """A block's times, counted on from the `latest` before it, and the new latest."""
+        seconds = column * self.to_seconds
+        known = ~np.isnan(seconds)
+        if not len(times := seconds[known]):
+            return seconds, latest
+        if self.is_time_of_day:
+            steps = np.diff(times, prepend=times[0] if np.isnan(latest) else latest)
+            # A step back of over two hours is a new day; a smaller one is jitter or a clock change.
+            days = np.cumsum(np.maximum(np.ceil((-steps - 7200) / _DAY_SECONDS), 0))
+            seconds[known] = times = times + days * _DAY_SECONDS
+        return seconds, float(times[-1])
+
 
 def classify_columns(layout: Layout) -> tuple[TimeColumn | None, list[Channel]]:
+    """The best column of times, if there is one, and every column that could be a signal."""
     times, signals, constant = [], [], set()
     for index, (title, cells) in enumerate(zip(layout.titles, layout.columns, strict=True)):
         is_lead = names.lead_rank(names.split_unit(title)[0]) is not None
@@ -48,7 +64,7 @@ def classify_columns(layout: Layout) -> tuple[TimeColumn | None, list[Channel]]:
                 constant.add(index)
         elif (
             (timed or rises)
-            and not _has_thousands_marks(cells)
+            and not has_thousands_marks(cells)
             and (column := _time_column(index, title, values, notation, timed))
         ):
             # The sensor's own clock is steadier than the time of arrival, and quicker to read.
@@ -94,20 +110,11 @@ def _has_date(text: str) -> bool:
     return bool(re.search(r"(19|20)\d\d|\d[-./]\d+[-./]\d", text))
 
 
-def _has_thousands_marks(cells: list[str]) -> bool:
-    """Whether values such as 1,234 lie among plain ones such as 987."""
-    present = [cell for cell in cells if not is_missing(cell)]
-    marked = [cell for cell in present if "," in cell or "." in cell]
-    return (
-        bool(marked)
-        and all(re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in marked)
-        and len(marked) < len(present)
-    )
-
-
-def check_numbers(layout: Layout, channel: Channel) -> None:
-    if _has_thousands_marks(layout.columns[channel.index]):
-        raise RecordError(
-            f"in {channel.name}, values such as 1,234 or 1.234 could be thousands or decimals; "
-            "export it without thousands separators"
-        )
+def parser_for(layout: Layout, chosen: list[Channel], time: TimeColumn | None) -> BlockParser:
+    for channel in chosen:
+        if has_thousands_marks(layout.columns[channel.index]):
+            raise RecordError(
+                f"in {channel.name}, values such as 1,234 or 1.234 could be thousands or decimals; "
+                "export it without thousands separators"
+            )
+    return BlockParser(layout, [channel.index for channel in chosen], time.index if time else None)

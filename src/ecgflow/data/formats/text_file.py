@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ecgflow.data.formats.delimited import read_blocks
 from ecgflow.data.formats.gaps import Runs
-from ecgflow.data.formats.text_cells import Block, BlockParser, read_blocks
-from ecgflow.data.formats.text_columns import TimeColumn, check_numbers, classify_columns
-from ecgflow.data.formats.text_layout import Layout, find_layout
+from ecgflow.data.formats.text_cells import Block, BlockParser
+from ecgflow.data.formats.text_columns import TimeColumn, classify_columns, parser_for
+from ecgflow.data.formats.text_layout import find_layout
 from ecgflow.data.formats.text_preamble import stated_rates
 from ecgflow.data.formats.timeline import UnusableTimes, fit_timeline
 from ecgflow.data.recording import (
@@ -30,7 +31,6 @@ from ecgflow.data.recording import (
 )
 
 _THREADS = 2
-_DAY_SECONDS = 86_400
 
 
 class _Spill:
@@ -65,23 +65,23 @@ class _Table:
 
 
 def open_text(path: Path, given_fs: float | None) -> Source:
+    """`given_fs`, in Hz, serves if neither a time column nor the preamble gives the rate."""
     layout = find_layout(path)
     time, channels = classify_columns(layout)
     stated = stated_rates(layout.preamble)
 
     def load(chosen: list[Channel]) -> Recording:
-        for channel in chosen:
-            check_numbers(layout, channel)
+        blocks = _parsed_blocks(path, layout.first_byte, parser_for(layout, chosen, time))
         # What can be refused from the first lines is refused before the rest is read.
         if time:
             rough_fs = 1 / time.early_step if time.early_step and given_fs is None else None
             if rough_fs and not 0.8 * LOWEST_RATE < rough_fs < 1.2 * HIGHEST_RATE:
                 check_limits(rough_fs)
-            table = _read_table(path, layout, chosen, time)
+            table = _read_table(blocks, layout.first_line, chosen, time)
             fs, runs, notes = _timed_rate(table, time, stated, given_fs)
         else:
             fs = untimed_rate(stated, given_fs)
-            table = _read_table(path, layout, chosen, time)
+            table = _read_table(blocks, layout.first_line, chosen, time)
             runs, notes = Runs.unbroken(table.rows), []
         read = runs.with_gaps(table.signals.read, len(chosen))
         return Recording(path, fs, runs.length, chosen, notes + runs.notes(fs) + table.notes, read)
@@ -122,11 +122,10 @@ def _timed_rate(
     return fs, runs, time.notes
 
 
-def _parsed_blocks(path: Path, layout: Layout, wanted: list[int]) -> Iterator[Block]:
-    parser = BlockParser(layout, wanted)
+def _parsed_blocks(path: Path, first_byte: int, parser: BlockParser) -> Iterator[Block]:
     pending: deque[Future[Block]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
-        for text in read_blocks(path, layout.first_byte):
+        for text in read_blocks(path, first_byte):
             pending.append(pool.submit(parser.parse, text))
             if len(pending) > 2 * _THREADS:
                 yield pending.popleft().result()
@@ -135,28 +134,23 @@ def _parsed_blocks(path: Path, layout: Layout, wanted: list[int]) -> Iterator[Bl
 
 
 def _read_table(
-    path: Path, layout: Layout, chosen: list[Channel], time: TimeColumn | None
+    blocks: Iterator[Block], line: int, chosen: list[Channel], time: TimeColumn | None
 ) -> _Table:
     table = _Table(_Spill(np.float32, len(chosen)), _Spill(np.float64, 1))
-    wanted = [channel.index for channel in chosen] + ([time.index] if time else [])
-    line, stored, numbers, latest = layout.first_line, 0, 0, np.nan
+    stored, numbers, latest = 0, 0, np.nan
     garbled_count, garbled_line = 0, 0
     ends = [0, 0]  # The row after the last value, and after the last time.
-    for block in _parsed_blocks(path, layout, wanted):
+    for block in blocks:
         if len(block.garbled):
             garbled_count += len(block.garbled)
             garbled_line = garbled_line or line + int(block.garbled[0])
-        line += len(block.columns[0])
-        skipped = block.blank if time else lone(block.blank)
-        columns = [np.delete(c, skipped) if len(skipped) else c for c in block.columns]
+        line, columns = line + block.lines, block.columns
         if not len(columns[0]):
             continue
         table.signals.append(columns[: len(chosen)])
         numbers += int(np.count_nonzero(~np.isnan(columns[0])))
         if time:
-            seconds = columns[-1] * time.to_seconds
-            if time.is_time_of_day:
-                seconds, latest = past_midnight(seconds, latest)
+            seconds, latest = time.seconds(columns[-1], latest)
             table.times.append([seconds])
         for side in (0, -1 if time else 0):
             if (filled := ~np.isnan(columns[side])).any():
@@ -179,20 +173,3 @@ def _read_table(
             f"{chosen[0].name} has no value in {table.rows - numbers:,} of {table.rows:,} rows."
         )
     return table
-
-
-def lone(blank: np.ndarray) -> np.ndarray:
-    """With no times to go by, one empty line is spacing, and several are missing samples."""
-    return np.asarray(blank[~np.isin(blank - 1, blank) & ~np.isin(blank + 1, blank)])
-
-
-def past_midnight(seconds: np.ndarray, latest: float) -> tuple[np.ndarray, float]:
-    """Count on from the latest time, and give the new latest."""
-    known = np.flatnonzero(~np.isnan(seconds))
-    if len(known):
-        steps = np.diff(seconds[known], prepend=seconds[known[0]] if np.isnan(latest) else latest)
-        # A step back of over two hours is a new day; a smaller one is jitter or a clock change.
-        days = np.cumsum(np.maximum(np.ceil((-steps - 7200) / _DAY_SECONDS), 0))
-        seconds[known] += days * _DAY_SECONDS
-        latest = float(seconds[known[-1]])
-    return seconds, latest

@@ -1,20 +1,18 @@
 """Find the table in a text file, from its first lines: separator, preamble and column titles."""
 
-import csv
 import re
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from pathlib import Path
 from statistics import median
 
-from ecgflow.data.formats import names
+from ecgflow.data.formats import delimited, names
+from ecgflow.data.formats.delimited import split_line
+from ecgflow.data.formats.values import CLOCK, NUMBER, is_missing
 from ecgflow.data.recording import RecordError
 
-NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
-CLOCK = r"\d:\d\d"
 NO_SEPARATOR = "\x1f"
 _HEAD_BYTES = 256 << 10
-_MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|-+|\?|#[A-Z/0]+[!?]?", re.I)
 _VALUE = re.compile(
     rf"[(\u2212]?[-+.,]?\d[-+.,\d\seE)]*|(?:\[|(?:[A-Z][a-z]{{2}} )?\d.*)?\d?{CLOCK}.*"
 )
@@ -24,6 +22,8 @@ _PERSONAL_KEY = re.compile(r"name|nom|patient|subject|birth|dob|geburt|naissance
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a table of signals lies in its file. `first_line`, from 1, holds the first sample."""
+
     separator: str
     preamble: list[str]
     """The lines above the titles. They may hold personal details."""
@@ -36,8 +36,7 @@ class Layout:
 
 
 def find_layout(path: Path) -> Layout:
-    with path.open("rb") as file:
-        return layout_of(file.read(_HEAD_BYTES))
+    return layout_of(next(delimited.read_blocks(path, size=_HEAD_BYTES), b""))
 
 
 def layout_of(head: bytes) -> Layout:
@@ -47,9 +46,9 @@ def layout_of(head: bytes) -> Layout:
             "it is neither EDF nor UTF-8 text, and has no WFDB header (.hea) beside it; "
             "save a spreadsheet as CSV UTF-8"
         )
-    lines = [line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in raw_lines]
+    lines = delimited.text_lines(b"".join(raw_lines), "replace")
     separator = _separator(lines)
-    rows = [_split(line, separator) for line in lines]
+    rows = [split_line(line, separator) for line in lines]
     first = _first_data_row(rows)
     title_row, titles = _titles(rows[:first], rows[first:])
     table = [row for row in rows[first:] if any(row)] or rows[first:]
@@ -75,10 +74,6 @@ def _has_split_decimals(titles: list[str], table: list[list[str]]) -> bool:
     return any(a == "-0" and re.fullmatch(r"0\d+", b) for row in table for a, b in pairwise(row))
 
 
-def is_missing(cell: str) -> bool:
-    return bool(_MISSING.fullmatch(cell))
-
-
 def holds_values(cells: list[str]) -> bool:
     """Whether a column holds numbers or times, rather than words."""
     present = [cell for cell in _spread(cells) if not is_missing(cell)]
@@ -93,23 +88,15 @@ def _width(row: list[str]) -> int:
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
 
 
-def _split(line: str, separator: str) -> list[str]:
-    line = line.strip() if separator == " " else line
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip().strip("'") for cell in cells]
-
-
 def _separator(lines: list[str]) -> str:
     numeric = [line for line in lines if re.match(r"""[\s"'\[(,;]*[-+.\u2212]?\d""", line)]
     body = _spread(numeric or [line for line in lines if line.strip()])
-    body = [re.sub(r'"[^"]*"', "q", line).strip(" ") for line in body[len(body) // 2 :]]
-    common = [s for s in "\t;|, " if sum(s in line for line in body) * 2 > len(body)]
-    if not common:
-        # Rows may be ragged, with most of them holding one field.
-        rare = [s for s in "\t;|" if any(s in line for line in body)]
-        return rare[0] if rare else "," if _has_comma_titles(lines) else NO_SEPARATOR
-    if common[0] != ",":
-        return common[0]
+    body = list(map(delimited.without_quoted, body[len(body) // 2 :]))
+    if not (separator := delimited.find_separator(body)):
+        return "," if _has_comma_titles(lines) else NO_SEPARATOR
+    if separator != ",":
+        return separator
+    # Commas may mark decimals instead.
     if all(re.fullmatch(rf"{NUMBER}((?<!,) +{NUMBER})+", line) for line in body):
         return " "
     pairs = [re.fullmatch(r"([-\u2212]?\d+)(?:,(\d+))?([eE][-+]?\d+)?", line) for line in body]
@@ -125,7 +112,7 @@ def _lines_above_numbers(lines: list[str]) -> list[str]:
 
 def _has_comma_titles(lines: list[str]) -> bool:
     above = _lines_above_numbers(lines)
-    cells = _split(above[-1], ",") if above else []
+    cells = split_line(above[-1], ",") if above else []
     if len(cells) < 2 or re.fullmatch(names.LEAD, cells[0].casefold()):
         return False
     is_setting = any(re.search(r"\d{3}", cell) or names.unit_to_millivolts(cell) for cell in cells)
@@ -154,8 +141,8 @@ def _is_decimal_comma(lines: list[str]) -> bool:
 
 
 def _first_data_row(rows: list[list[str]]) -> int:
-    filled = [(index, row) for index, row in enumerate(rows) if any(row) or row == [""]]
-    late = zip_longest(*(row for _, row in filled[len(filled) // 2 :]), fillvalue="")
+    filled = [index for index, row in enumerate(rows) if any(row) or row == [""]]
+    late = zip_longest(*(rows[index] for index in filled[len(filled) // 2 :]), fillvalue="")
     numeric = [
         index for index, cells in enumerate(late) if any(cells) and holds_values(list(cells))
     ]
@@ -167,8 +154,8 @@ def _first_data_row(rows: list[list[str]]) -> int:
         numbered_titles = len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]
         return (values * 2 > len(cells) and not numbered_titles) or row == [""]
 
-    for position, (index, _) in enumerate(filled if numeric else []):
-        following = [is_data(row) for _, row in filled[position : position + 8]]
+    for position, index in enumerate(filled if numeric else []):
+        following = [is_data(rows[at]) for at in filled[position : position + 8]]
         if all(following[:3]) and sum(following) >= 0.75 * len(following):
             return index
     raise RecordError(

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from ecgflow.data.formats import names
+from ecgflow.data.formats.values import to_hertz, to_number
 from ecgflow.data.recording import rate_is_supported
 
 _AMOUNT = r"(\d+(?:[.,]\d+)?)"
@@ -20,21 +21,16 @@ def stated_rates(preamble: list[str]) -> list[float]:
         line = unicodedata.normalize("NFKC", line).casefold()
         if match := re.search(rf"(?:{_RATE_KEY})([^\d]{{0,16}}){_AMOUNT}\s*(khz)?", line):
             if not re.search(_OTHER_FREQUENCY, line[: match.end()]):
-                keyed.add(_amount(match[2], kilo=bool(match[3]) or "khz" in match[1]))
+                in_khz = match[3] or "khz" in match[1]
+                keyed.add(1000 * to_number(match[2]) if in_khz else to_hertz(match[2]))
         elif match := re.search(
             rf"(?:^\W*|sampl\w*\W)(?:interval|period)\W+{_AMOUNT} ?(\w+)", line
         ):
-            seconds = float(match[1].replace(",", ".")) * (names.unit_to_seconds(match[2]) or 0)
+            seconds = to_number(match[1]) * (names.unit_to_seconds(match[2]) or 0)
             keyed |= {1 / seconds} if seconds else set()
         elif not re.search(_OTHER_FREQUENCY, line):
-            in_hertz |= set(map(_amount, re.findall(rf"{_AMOUNT}\W?(?:{_HERTZ})", line)))
+            in_hertz |= set(map(to_hertz, re.findall(rf"{_AMOUNT}\W?(?:{_HERTZ})", line)))
     return sorted(keyed or set(filter(rate_is_supported, in_hertz)) or in_hertz)
-
-
-def _amount(text: str, kilo: bool = False) -> float:
-    # No ECG is sampled at 1.024 Hz, so that mark separates thousands.
-    thousands = kilo or re.fullmatch(r"\d[.,]\d{3}", text)
-    return float(text.replace(",", ".")) * (1000 if thousands else 1)
 
 
 def stated_unit(preamble: list[str]) -> float | None:

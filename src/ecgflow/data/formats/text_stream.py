@@ -10,8 +10,8 @@ import numpy as np
 
 from ecgflow.data.formats.leads import choose_leads
 from ecgflow.data.formats.text_cells import BlockParser
-from ecgflow.data.formats.text_columns import TimeColumn, check_numbers, classify_columns
-from ecgflow.data.formats.text_file import lone, past_midnight, untimed_rate
+from ecgflow.data.formats.text_columns import TimeColumn, classify_columns, parser_for
+from ecgflow.data.formats.text_file import untimed_rate
 from ecgflow.data.formats.text_layout import layout_of
 from ecgflow.data.formats.text_preamble import stated_rates
 from ecgflow.data.formats.timeline import UnusableTimes, fit_timeline
@@ -33,6 +33,7 @@ class Stream:
 
 
 def open_stream(source: io.BufferedIOBase, fs: float | None, lead: str | None) -> Stream:
+    """Wait for the first lines. `fs`, in Hz, and `lead` are as in `readers.open_file`."""
     if fs is not None:
         check_limits(fs)
     blocks, lines = _whole_lines(source), []
@@ -45,14 +46,11 @@ def open_stream(source: io.BufferedIOBase, fs: float | None, lead: str | None) -
     layout = layout_of(b"".join(lines[:HEAD_LINES]))
     time, channels = classify_columns(layout)
     chosen, notes = choose_leads(channels, lead)
-    for channel in chosen:
-        check_numbers(layout, channel)
-    parser = BlockParser(layout, [c.index for c in chosen] + ([time.index] if time else []))
-
+    parser = parser_for(layout, chosen, time)
     stated = stated_rates(layout.preamble)
     if time and not stated:
         head = parser.parse(b"".join(lines[layout.first_line - 1 : HEAD_LINES])).columns[-1]
-        fs = _timed_rate(_seconds(head, time, np.nan)[0], fs)
+        fs = _timed_rate(time.seconds(head)[0], fs)
     fs = untimed_rate(stated, fs)
     check_limits(fs)
     text = chain([b"".join(lines[layout.first_line - 1 :])], blocks)
@@ -86,24 +84,15 @@ def _timed_rate(seconds: np.ndarray, given: float | None) -> float:
     return given or own
 
 
-def _seconds(column: np.ndarray, time: TimeColumn, latest: float) -> tuple[np.ndarray, float]:
-    seconds = column * time.to_seconds
-    if time.is_time_of_day:
-        return past_midnight(seconds, latest)
-    known = seconds[~np.isnan(seconds)]
-    return seconds, known[-1] if len(known) else latest
-
-
 def _samples(
     text: Iterator[bytes], parser: BlockParser, time: TimeColumn | None, fs: float
 ) -> Iterator[np.ndarray]:
     latest = np.nan
     for block in map(parser.parse, text):
         rows = np.column_stack(block.columns)
-        rows = np.delete(rows, block.blank if time else lone(block.blank), axis=0)
         start = 0
         if time:
-            before, (seconds, latest) = latest, _seconds(rows[:, -1], time, latest)
+            before, (seconds, latest) = latest, time.seconds(rows[:, -1], latest)
             timed = np.flatnonzero(~np.isnan(seconds))
             steps, rows = np.diff(seconds[timed], prepend=before), rows[:, :-1]
             for row, step in zip(

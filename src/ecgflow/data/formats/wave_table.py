@@ -7,12 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from ecgflow.data.formats.sheet import Sheet, plain, read_sheet
-from ecgflow.data.formats.text_cells import decimal_mark, to_numbers
-from ecgflow.data.formats.text_layout import NUMBER, is_missing
+from ecgflow.config.schema import unknown
+from ecgflow.data.formats.sheet import Sheet, listed, plain, read_sheet
+from ecgflow.data.formats.text_cells import to_numbers
+from ecgflow.data.formats.values import (
+    NUMBER,
+    decimal_mark,
+    has_thousands_marks,
+    is_missing,
+    to_number,
+)
 from ecgflow.errors import EcgflowError
 
 LEAST_POINTS = 8
@@ -26,6 +32,7 @@ _NO_NAME = ("", "na", "n/a", "nan", "null", "?", "#n/a")
 @dataclass(frozen=True)
 class WaveTable:
     waves: np.ndarray
+    """Waves by points, in the table's own unit."""
     labels: np.ndarray
     groups: np.ndarray | None
     rows: np.ndarray
@@ -39,8 +46,12 @@ class WaveTable:
 def read_waves(
     path: Path, label: str, group: str | None = None, ignore: Sequence[str] = ()
 ) -> WaveTable:
-    sheet = read_sheet(path, label)
-    named = [sheet.column(title) for title in (label, *([group] if group else []), *ignore)]
+    """`label`, `group` and `ignore` are the titles of the class, the person and unused columns."""
+    sheet, named = read_sheet(path, [label], spelling=plain), []
+    for title in (label, *([group] if group else []), *ignore):
+        if (column := sheet.find(title)) is None:
+            raise EcgflowError(unknown("column", title, sheet.titles))
+        named.append(column)
     if len(set(named)) < len(named):
         raise EcgflowError("--label, --group and --ignore must name different columns")
     cells = np.array(list(sheet.rows.values()), object).reshape(-1, len(sheet.titles))
@@ -50,7 +61,7 @@ def read_waves(
         if unusable.all():
             raise EcgflowError(f"no row is left once those {why} are left out")
         if unusable.any():
-            notes.append(f"Rows {why} are left out: {_some(rows[unusable].tolist())}.")
+            notes.append(f"Rows {why} are left out: {listed(rows[unusable].tolist(), 8)}.")
         return ~unusable
 
     kept = leave_out(_names(cells[:, named[0]]) == "", "without a label")
@@ -61,7 +72,7 @@ def read_waves(
     notes.append(
         f"The wave's columns run from '{titles[0]}' to '{titles[-1]}': {len(columns):,} in all."
     )
-    notes += [f"These columns are not used: {_some(others)}."] * bool(others)
+    notes += [f"These columns are not used: {listed(others, 8)}."] * bool(others)
     waves = _numbers(cells[:, columns], rows, titles)
     kept = leave_out(np.isnan(waves).any(1), "with a missing value")
     cells, rows, waves = cells[kept], rows[kept], waves[kept]
@@ -69,11 +80,6 @@ def read_waves(
     if groups is not None and (groups == "").any():
         raise EcgflowError(f"row {rows[groups == ''][0]} has no '{group}'; fill it in on every row")
     return WaveTable(waves, _names(cells[:, named[0]]), groups, rows, titles, positions, notes)
-
-
-def _some(items: list[str] | list[int]) -> str:
-    more = f" and {len(items) - 8:,} more" if len(items) > 8 else ""
-    return ", ".join(map(str, items[:8])) + more
 
 
 def name_key(cell: str) -> str:
@@ -103,7 +109,7 @@ def _wave_columns(
     columns = [index for index in present if shapes[index] in series]
     if 2 * len(columns) > len(present):
         found = [re.findall(number, sheet.titles[index]) for index in columns]
-        positions = np.array([float(numbers[-1].replace(",", ".")) for numbers in found])
+        positions = np.array([to_number(numbers[-1]) for numbers in found])
         if len(series) > 1 or len(set(positions)) < len(columns):
             return columns, np.arange(1.0, len(columns) + 1)
         return [columns[index] for index in positions.argsort()], np.sort(positions)
@@ -126,12 +132,10 @@ def _numbers(cells: np.ndarray, rows: np.ndarray, titles: list[str]) -> np.ndarr
     flat = cells.ravel()
     sample = flat[np.random.default_rng(0).permutation(len(flat))[:5000]].tolist()
     mark = decimal_mark(sample)
-    marked = [cell for cell in sample if mark in cell]
-    thousands = all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked)
-    if marked and thousands and any(re.fullmatch(r"-?\d{3}", cell) for cell in sample):
-        raise EcgflowError(f"'{marked[0]}' may have a thousands separator; export it without")
+    if has_thousands_marks(sample, plain=r"-?\d{3}"):
+        raise EcgflowError("values such as 1,234 may have a thousands separator; export it without")
     values = to_numbers(pa.array(flat, pa.string()), "number", mark).reshape(cells.shape)
-    for cell in pd.unique(cells[~(np.abs(values) < 1e30)]):
+    for cell in dict.fromkeys(cells[~(np.abs(values) < 1e30)]):
         if not is_missing(cell):
             row, column = np.argwhere(cells == cell)[0]
             raise EcgflowError(
