@@ -19,7 +19,7 @@ from ecgflow.config.load import load_config
 from ecgflow.learning.continual.examples import Task
 from ecgflow.learning.continual.learner import Learner
 from ecgflow.pipeline.plan import Plan
-from ecgflow.studies.continual.scenario import load_cohort
+from ecgflow.studies.continual.scenario import load_scenario
 from ecgflow.studies.continual.train import recipe_for
 
 SEEDS = range(3)
@@ -82,7 +82,7 @@ def compare(folder: Path, epochs: int) -> None:
     fetch_source(plan, "cardiology")
     cache_records(plan, entries := plan.select(["cardiology"]))
     study = plan.config.continual
-    cohort = load_cohort(study.scenarios["class"], entries)
+    cohort = load_scenario(study.scenarios["class"], entries)
     parts = cohort.partitions(0, 2500)
     fractions = {"storage": study.storage, "acquisition": study.acquisition}
     method = study.methods["clops"].model_copy(update={"params": fractions})

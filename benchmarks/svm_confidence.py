@@ -31,8 +31,8 @@ def cross_fitted(calls: pd.DataFrame) -> pd.DataFrame:
         line = calibration.fit_line(known["p"].to_numpy(), known["right"], np.ones(len(known)))
         stated["platt"][held] = calibration.confidence(calls["p"][held].to_numpy(), *line)
         for name, density in DENSITIES.items():
-            judge = DensityConfidence(density()).fit(known[["logit"]], known["right"])
-            stated[name][held] = judge.predict_proba(calls[["logit"]][held])[:, 1]
+            model = DensityConfidence(density()).fit(known[["logit"]], known["right"])
+            stated[name][held] = model.predict_proba(calls[["logit"]][held])[:, 1]
     return calls.assign(shipped=calls["confidence"], **stated)
 
 

@@ -287,9 +287,9 @@ def test_a_cohort_of_labelled_recordings_is_a_new_continual_task(ward):
     assert cache["labels"].sum(0).tolist() == [11, 8]
     assert cache.meta["notes"] == ["1 frames with gaps are left out."]
 
-    from ecgflow.studies.continual.scenario import load_cohort
+    from ecgflow.studies.continual.scenario import load_scenario
 
-    parts = load_cohort(run.settings["scenario"], run.entries).partitions(0, 256)
+    parts = load_scenario(run.settings["scenario"], run.entries).partitions(0, 256)
     assert sum(len(tasks[1].examples["frames"]) for tasks in parts.values()) == 19
 
 

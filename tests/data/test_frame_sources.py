@@ -18,7 +18,7 @@ from ecgflow.errors import EcgflowError
 from ecgflow.learning.continual.learner import Learner
 from ecgflow.learning.continual.outputs import Outputs
 from ecgflow.pipeline.plan import Plan
-from ecgflow.studies.continual.scenario import load_cohort
+from ecgflow.studies.continual.scenario import load_scenario
 from ecgflow.studies.continual.train import recipe_for
 
 CHAPMAN = "physionet.org/files/ecg-arrhythmia/1.0.0"
@@ -87,7 +87,7 @@ def test_ptb_xl_keeps_its_signals_and_labels(entries):
 def test_chapmans_terms_are_dated_by_the_spreadsheet(entries):
     terms = [{"name": "first", "before": "2018-01-16"}, {"name": "last", "since": "2018-02-09"}]
     scenario = Scenario(source="chapman", dates_from="chapman-dates", tasks=terms)
-    cohort = load_cohort(scenario, [entries["chapman"], entries["chapman-dates"]])
+    cohort = load_scenario(scenario, [entries["chapman"], entries["chapman-dates"]])
     first, last = (task.examples["labels"].any(0).tolist() for task in cohort.tasks)
     assert (first[2], last[2]) == (True, False)  # Bradycardia was collected in January alone.
     assert cohort.is_exclusive
@@ -101,7 +101,7 @@ def test_the_papers_three_institutes_share_25_outputs(entries):
         {"name": "ptb-xl", "source": "ptb-xl", "labels": "statement"},
     ]
     scenario = Scenario(source="chapman", leads=["II", "aVL"], tasks=tasks, epochs=2)
-    cohort = load_cohort(scenario, [entries[task["name"]] for task in tasks])
+    cohort = load_scenario(scenario, [entries[task["name"]] for task in tasks])
     cpsc = cohort.tasks[1]
     # A0001 has 15 s of right bundle branch block: three frames, in two leads.
     assert cpsc.examples["labels"][:6, cpsc.classes.index("finding:RBBB")].all()

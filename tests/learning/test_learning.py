@@ -5,8 +5,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from torch import nn
 
 from ecgflow.config.schema import Compute, Training
@@ -14,7 +12,6 @@ from ecgflow.errors import EcgflowError
 from ecgflow.learning import loop
 from ecgflow.learning.device import choose_device
 from ecgflow.learning.loop import Trainer, descend
-from ecgflow.learning.splits import fold_split, random_split
 from ecgflow.models.modular import ModularNetwork
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -112,25 +109,3 @@ def test_a_missing_gpu_is_an_error_only_when_one_was_asked_for(monkeypatch):
     for compute, requested in ((Compute(), 1), (Compute(device="cuda"), 0)):
         with pytest.raises(EcgflowError, match="asked for a GPU"):
             choose_device(compute, requested)
-
-
-@given(st.integers(10, 60), st.integers(0, 1000))
-def test_a_split_parts_patients_and_shares_every_class(count, seed):
-    classes_of = {f"p{i}": {"rare"} if i < 3 else {"common"} for i in range(count)}
-    patients = list(classes_of)
-    split = random_split(patients, {"rare": patients[:3], "common": patients[3:]}, 0.1, 0.3, seed)
-    assert sorted(split.train + split.validation + split.test) == sorted(classes_of)
-    assert len(split.test) == round(0.3 * count)
-    for side in (split.train, split.test):
-        assert set().union(*(classes_of[patient] for patient in side)) == {"rare", "common"}
-
-
-def test_an_impossible_split_is_refused():
-    with pytest.raises(EcgflowError, match="both training and test"):
-        random_split(list("abc"), {"x": ["a"], "y": ["b", "c"]}, 0, 0.3, 0)
-
-
-def test_folds_test_each_patient_once():
-    folds = [fold_split(list("abcdefg"), 3, fold) for fold in range(3)]
-    assert sorted(patient for fold in folds for patient in fold.test) == list("abcdefg")
-    assert all(sorted(fold.train + fold.test) == list("abcdefg") for fold in folds)

@@ -24,7 +24,7 @@ from ecgflow.learning.continual.update import update_learner
 from ecgflow.learning.recorder import Recorder, record_run
 from ecgflow.pipeline.plan import Plan
 from ecgflow.storage import read_json
-from ecgflow.studies.continual.scenario import load_cohort
+from ecgflow.studies.continual.scenario import load_scenario
 from ecgflow.studies.continual.train import train
 
 HOME, SOURCE = "ecgflow.learning.continual", "simulated-frames"
@@ -113,7 +113,7 @@ def test_a_class_that_a_split_lacks_is_reported(study):
 @pytest.mark.parametrize("split", range(3))
 def test_a_patient_is_on_one_side_in_all_tasks_and_common_classes_on_every_side(study, split):
     run = run_of(study, "class", "clops")
-    parts = load_cohort(run.settings["scenario"], run.entries).partitions(split, 64)
+    parts = load_scenario(run.settings["scenario"], run.entries).partitions(split, 64)
     sides = [{int(p) for t in tasks for p in t.examples["patient"]} for tasks in parts.values()]
     assert sum(map(len, sides)) == len(set().union(*sides)) == 48
     assert all(task.examples["labels"].any(0).all() for own in parts.values() for task in own)
@@ -183,7 +183,7 @@ def test_a_task_that_names_nothing_is_refused(study, task, message):
     changes = {"scenarios": {"time": {"tasks": [YEARS[0], {"name": "odd"} | task]}}}
     run = planned(changes, redistributable=False).study("continual").runs[-1]
     with pytest.raises(EcgflowError, match=message):
-        load_cohort(run.settings["scenario"], run.entries)
+        load_scenario(run.settings["scenario"], run.entries)
 
 
 @pytest.fixture

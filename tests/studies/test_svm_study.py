@@ -21,8 +21,8 @@ from ecgflow.studies.svm import own_table
 from ecgflow.studies.svm.analysis import analyse
 from ecgflow.studies.svm.metrics import any_difference, run_metrics
 from ecgflow.studies.svm.plan import METHODS
-from ecgflow.studies.svm.train import load_cohort
-from ecgflow.studies.svm.waves import Cohort
+from ecgflow.studies.svm.train import load_waves
+from ecgflow.studies.svm.waves import WaveSet
 
 QUICK = {"outer_folds": 3, "repeats": 1, "grid_step": 3, "comparison_step": 7, "cooling": 0.8}
 QUICK |= {"subsets": 2, "permutations": 39, "leave_one_out_up_to": 60}
@@ -89,19 +89,19 @@ def test_beats_are_cut_around_their_peaks_and_a_missing_class_is_named(tmp_path,
     beats = {"records": ["simulated"], "positive": ["V"], "negative": ["N"], "beats_per_patient": 3}
     plan = planned({"v": beats, "typo": beats | {"positive": ["v"]}}, {"simulated": "all"})
     runs = {run.experiment: run for run in plan.study("svm").runs}
-    cohort = load_cohort(runs["v"])
-    assert pd.crosstab(cohort.people, cohort.positive).max(axis=None) == 3
-    assert abs(cohort.positions[np.abs(cohort.waves[~cohort.positive]).mean(0).argmax()]) < 12
+    dataset = load_waves(runs["v"])
+    assert pd.crosstab(dataset.people, dataset.positive).max(axis=None) == 3
+    assert abs(dataset.positions[np.abs(dataset.waves[~dataset.positive]).mean(0).argmax()]) < 12
     with pytest.raises(EcgflowError, match=r"typo.*'v' is in 0"):
-        load_cohort(runs["typo"])
+        load_waves(runs["typo"])
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_only_the_unnested_score_is_fooled_by_repeated_people(method):
     rng, people = np.random.default_rng(0), np.repeat(np.arange(30), 4)
     waves = rng.normal(size=(30, 10))[people] + rng.normal(0, 0.05, (120, 10))
-    cohort = Cohort(waves, people % 2 == 0, people, ("a", "b"))
-    table = analyse(method, cohort, WaveProtocol(**QUICK), 0)[0]
+    dataset = WaveSet(waves, people % 2 == 0, people, ("a", "b"))
+    table = analyse(method, dataset, WaveProtocol(**QUICK), 0)[0]
     scores = run_metrics(table)
     assert scores["test_accuracy_unnested"] > 0.9 > 0.72 > scores["test_accuracy"]
 
@@ -109,7 +109,7 @@ def test_only_the_unnested_score_is_fooled_by_repeated_people(method):
     tested = table.query("variant == 'main' and fold == 0")
     moved = waves.copy()
     moved[tested["example"].iloc[0]] = 1000
-    again = analyse(method, replace(cohort, waves=moved), WaveProtocol(**QUICK), 0)[0]
+    again = analyse(method, replace(dataset, waves=moved), WaveProtocol(**QUICK), 0)[0]
     pd.testing.assert_frame_equal(again.query("variant == 'main' and fold == 0")[1:], tested[1:])
 
 

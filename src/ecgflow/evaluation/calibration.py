@@ -32,7 +32,7 @@ def calibration_sums(
 
 
 def expected_calibration_error(sums: np.ndarray) -> np.ndarray:
-    """From `(..., BINS, 2)` sums; NaN where nothing was called."""
+    """As in Guo et al. (2017), arXiv:1706.04599, from `calibration_sums`; NaN without calls."""
     calls = sums[..., 0].sum(-1)
     return np.asarray(np.abs(sums[..., 1]).sum(-1) / np.where(calls > 0, calls, np.nan))
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pkgutil import resolve_name
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import numpy as np
@@ -119,10 +120,11 @@ def compare(
 
 
 def _scorer_of(study: str) -> Callable[[pd.DataFrame, bool], Scorer]:
-    try:
-        return resolve_name(f"ecgflow.studies.{study}.metrics:scorer")
-    except (ModuleNotFoundError, AttributeError, ValueError) as error:
-        raise EcgflowError(f"Runs of {study} cannot be compared.") from error
+    known = [folder.name for folder in iter_modules(import_module("ecgflow.studies").__path__)]
+    metrics = import_module(f"ecgflow.studies.{study}.metrics") if study in known else None
+    if not (scorer := getattr(metrics, "scorer", None)):
+        raise EcgflowError(f"Runs of {study} cannot be compared.")
+    return scorer
 
 
 def _rows(run: SavedRun, experiment: str | None, partition: str) -> pd.DataFrame:

@@ -16,7 +16,7 @@ def macro_auc(scores: np.ndarray, labels: np.ndarray) -> float:
 def transfer_metrics(auc: np.ndarray) -> dict[str, np.ndarray]:
     """Average AUC, three kinds of backward transfer, and the mean AUC on a task just learned.
 
-    The first four are those of Kiyasseh, Zhu and Clifton (2021), Nature Communications 12, 4221.
+    The first four are those of Kiyasseh, Zhu and Clifton (2021), doi:10.1038/s41467-021-24483-0.
 
     `auc[i, j]` is the AUC on task j after learning task i; further axes are kept. If only its last
     row is known, as after joint training, there is an average alone.

@@ -10,74 +10,64 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
+from ecgflow.evaluation.scores import select
 from ecgflow.monitor.episodes import GRACE_SECONDS
+from ecgflow.report.panels import legend_above, one_panel, panel_row
 from ecgflow.report.style import COLOURS, GREY, new_figure
 from ecgflow.studies.anomaly.metrics import NORMAL
 
 Examples = Mapping[str, np.ndarray]
 _SHOWN = 5
+_NORMAL, _ABNORMAL = COLOURS[0], COLOURS[2]
 
 
 def examples_figure(examples: Examples, rows: pd.DataFrame) -> Figure:
     """`rows` has a prediction for each example."""
-    labels = _labels(rows)
-    figure = new_figure(2.1 * len(labels) + 0.4, 2.5)
-    axes = figure.subplots(1, len(labels), sharey=True)
+    labels = [NORMAL, *sorted(set(rows["label"]) - {NORMAL})]
+    figure, axes = panel_row(["Normal", *labels[1:]], 2.1 * len(labels) + 0.4, 2.5, sharey=True)
     for axis, label in zip(axes, labels, strict=True):
-        axis.plot(
-            examples["beats"][rows["label"] == label].T, color=_colour(label), lw=0.6, alpha=0.6
-        )
-        axis.set(title="Normal" if label == NORMAL else label, xlabel="Sample")
+        beats = examples["beats"][rows["label"] == label]
+        axis.plot(beats.T, color=_colour(label), lw=0.6, alpha=0.6)
+        axis.set_xlabel("Sample")
     return figure
 
 
 def epochs_figure(examples: Mapping[str, Examples]) -> Figure:
-    figure = new_figure(4.8 * len(examples), 3.2)
-    axes = figure.subplots(1, len(examples), squeeze=False, sharey=True)[0]
-    for axis, (method, own) in zip(axes, examples.items(), strict=True):
+    figure, axes = panel_row(examples, 4.8 * len(examples), 3.2, sharey=True)
+    for axis, own in zip(axes, examples.values(), strict=True):
         scale = ScalarMappable(Normalize(0, own["epochs"][-1]), colormaps["viridis"])
         for epoch, snapshot in zip(own["epochs"], own["snapshots"], strict=True):
             axis.plot(snapshot, color=scale.to_rgba(epoch), lw=0.9, label=f"_Epoch {epoch}")
         axis.plot(own["followed"], color="black", lw=1.2, ls=":", label="The beat")
-        axis.set(title=method, xlabel="Sample")
+        axis.set(xlabel="Sample")
         axis.legend()
         figure.colorbar(scale, ax=axis, label="Epoch")
     return figure
 
 
 def loss_figure(curves: Mapping[str, list[pd.DataFrame]]) -> Figure:
-    figure = new_figure(4.4 * len(curves), 3)
-    axes = figure.subplots(1, len(curves), squeeze=False)[0]
-    for axis, (method, seeds) in zip(axes, curves.items(), strict=True):
+    figure, axes = panel_row(curves, 4.4 * len(curves), 3)
+    for axis, seeds in zip(axes, curves.values(), strict=True):
         for history in seeds:
             for column, colour in zip(("loss", "validation_loss"), COLOURS, strict=False):
                 axis.plot(history.index + 1, history[column], color=colour, lw=1)
         axis.legend(["Training", "Validation"])
-        axis.set(title=method, xlabel="Epoch", ylabel="Summed absolute error")
+        axis.set(xlabel="Epoch", ylabel="Summed absolute error")
     return figure
 
 
 def density_figure(rows: pd.DataFrame, thresholds: Mapping[str, float]) -> Figure:
-    figure = new_figure(2.9 * len(thresholds) + 0.4, 2.8)
-    axes = figure.subplots(1, len(thresholds), squeeze=False)[0]
+    figure, axes = panel_row(thresholds, 2.9 * len(thresholds) + 0.4, 2.8)
     for axis, (method, threshold) in zip(axes, thresholds.items(), strict=True):
         own = rows[rows["method"] == method]
         edges = np.histogram_bin_edges(own["score"], 50, tuple(own["score"].quantile([0, 0.995])))
-        for is_normal, name in ((True, "Normal"), (False, "Abnormal")):
-            scores = own.loc[(own["label"] == NORMAL) == is_normal, "score"]
-            colour = _colour(NORMAL if is_normal else "")
-            axis.hist(
-                scores.clip(upper=edges[-1]),
-                edges,
-                density=True,
-                color=colour,
-                alpha=0.6,
-                label=name,
-            )
+        scores, normal = own["score"].clip(upper=edges[-1]), own["label"] == NORMAL
+        for side, name, colour in ((normal, "Normal", _NORMAL), (~normal, "Abnormal", _ABNORMAL)):
+            axis.hist(scores[side], list(edges), density=True, color=colour, alpha=0.6, label=name)
         axis.axvline(threshold, color="black", ls="--", lw=1, label="Threshold")
-        axis.set(title=method, xlabel="Score", yticks=[])
+        axis.set(xlabel="Score", yticks=[])
     axes[0].set_ylabel("Density")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(figure, axes[0], 3)
     return figure
 
 
@@ -90,11 +80,10 @@ def reconstruction_figure(examples: Examples, rows: pd.DataFrame) -> Figure:
     for line, chosen in zip(axes, (order[is_normal], order[~is_normal]), strict=True):
         for axis, at in zip(line, chosen, strict=False):
             beat, rebuilt, row = examples["beats"][at], examples["rebuilt"][at], rows.iloc[at]
+            colour = _colour(row["label"])
             axis.plot(beat, color="black", lw=0.9, label="Beat")
-            axis.plot(rebuilt, color=_colour(row["label"]), lw=0.9, label="Rebuilt")
-            axis.fill_between(
-                range(len(beat)), beat, rebuilt, color=_colour(row["label"]), alpha=0.25, lw=0
-            )
+            axis.plot(rebuilt, color=colour, lw=0.9, label="Rebuilt")
+            axis.fill_between(range(len(beat)), beat, rebuilt, color=colour, alpha=0.25, lw=0)
             verdict = ", flagged" if row["flagged"] else ""
             axis.set_title(f"{row['label']}: {row['score']:.1f}{verdict}")
     axes[0, 0].legend()
@@ -102,8 +91,7 @@ def reconstruction_figure(examples: Examples, rows: pd.DataFrame) -> Figure:
 
 
 def roc_figure(rows: pd.DataFrame) -> Figure:
-    figure = new_figure(4.8, 3.8)
-    axis = figure.subplots()
+    figure, axis = one_panel(4.8, 3.8)
     for number, (method, own) in enumerate(rows.groupby("method", sort=False)):
         for turn, (_, one) in enumerate(own.groupby("seed")):
             false, true, _ = roc_curve(one["label"] != NORMAL, one["score"])
@@ -112,20 +100,16 @@ def roc_figure(rows: pd.DataFrame) -> Figure:
     axis.set_xscale("symlog", linthresh=0.01)
     ticks = [0, 0.01, 0.1, 1]
     axis.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    axis.set(
-        xlim=(0, 1),
-        xlabel="Share of normal beats flagged",
-        ylabel="Share of abnormal beats flagged",
-    )
-    figure.legend(loc="outside upper center", ncols=4)
+    axis.set(xlabel="Share of normal beats flagged", ylabel="Share of abnormal beats flagged")
+    axis.set_xlim(0, 1)
+    legend_above(figure, axis, 4)
     return figure
 
 
 def record_figure(scores: pd.DataFrame) -> Figure:
     """`scores` has each method's AUC in each record."""
     table = scores.pivot(index="variant", columns="method", values="value")
-    figure = new_figure(max(5.0, 0.38 * len(table)), 3.2)
-    axis = figure.subplots()
+    figure, axis = one_panel(max(5.0, 0.38 * len(table)), 3.2)
     for number, method in enumerate(table):
         colour = COLOURS[number % len(COLOURS)]
         axis.plot(table[method].to_numpy(), "os^D"[number % 4], color=colour, label=method)
@@ -140,8 +124,7 @@ def record_figure(scores: pd.DataFrame) -> Figure:
 def alert_figure(rows: pd.DataFrame) -> Figure:
     """One run's episodes and urgent alerts, a line for each record."""
     records = sorted(set(rows["record"]))
-    figure = new_figure(10, 0.27 * len(records) + 1.4)
-    axis = figure.subplots()
+    figure, axis = one_panel(10, 0.27 * len(records) + 1.4)
     rows = rows.assign(line=pd.Index(records).get_indexer(rows["record"]))
     events = rows[(rows["row"] == "event") & (rows["kind"] != "ectopic_beat")]
     for found, colour, name in (
@@ -158,17 +141,13 @@ def alert_figure(rows: pd.DataFrame) -> Figure:
         (True, "|", COLOURS[0], "True alert"),
         (False, "x", COLOURS[2], "False alert"),
     ):
-        own = rows[(rows["row"] == "urgent") & (rows["hit"] == true)]
+        own = select(rows, row="urgent", hit=true)
         axis.plot(own["start_s"] / 60, own["line"], style, color=colour, ms=6, label=name)
     axis.set_yticks(range(len(records)), records)
     axis.set(xlabel="Minutes", xlim=(0, None), ylim=(len(records) - 0.4, -0.6))
-    figure.legend(loc="outside upper center", ncols=4)
+    legend_above(figure, axis, 4)
     return figure
 
 
-def _labels(rows: pd.DataFrame) -> list[str]:
-    return [NORMAL, *sorted(set(rows["label"]) - {NORMAL})]
-
-
 def _colour(label: str) -> str:
-    return COLOURS[0] if label == NORMAL else COLOURS[2]
+    return _NORMAL if label == NORMAL else _ABNORMAL

@@ -31,7 +31,10 @@ def difference_name(pair: tuple[str, str]) -> str:
 
 def run_metrics(rows: pd.DataFrame, classes: list[str], experiment: str) -> dict[str, float]:
     parts = scores.select(rows, variant=MAIN).groupby(["experiment", "partition"])
-    found = [(*key, classification_metrics(confusion(p, classes), classes)) for key, p in parts]
+    found = [
+        (test, partition, classification_metrics(confusion(part, classes), classes))
+        for (test, partition), part in parts
+    ]
     return scores.point_estimates(found, experiment)
 
 

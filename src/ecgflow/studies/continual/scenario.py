@@ -22,7 +22,7 @@ _COMMON = 12
 
 
 @dataclass(frozen=True)
-class Cohort:
+class ScenarioData:
     """Every example of a scenario, as yet without frames."""
 
     scenario: Scenario
@@ -70,12 +70,12 @@ class Cohort:
         return parts
 
 
-def load_cohort(scenario: Scenario, entries: Sequence[CacheEntry]) -> Cohort:
-    return _cohort(scenario.model_dump_json(), tuple((e.source, e.folder) for e in entries))
+def load_scenario(scenario: Scenario, entries: Sequence[CacheEntry]) -> ScenarioData:
+    return _load(scenario.model_dump_json(), tuple((e.source, e.folder) for e in entries))
 
 
 @lru_cache(1)
-def _cohort(settings: str, folders: tuple[tuple[str, Path], ...]) -> Cohort:
+def _load(settings: str, folders: tuple[tuple[str, Path], ...]) -> ScenarioData:
     """A job's runs share one."""
     scenario = Scenario.model_validate_json(settings)
     caches = {source: RecordCache(folder.absolute()) for source, folder in folders}
@@ -83,7 +83,7 @@ def _cohort(settings: str, folders: tuple[tuple[str, Path], ...]) -> Cohort:
     patients = np.unique(np.concatenate([ids for _, ids in chosen]))
     for task, ids in chosen:
         task.examples["patient"] = torch.from_numpy(patients.searchsorted(ids))
-    return Cohort(scenario, list(caches.values()), [task for task, _ in chosen], patients)
+    return ScenarioData(scenario, list(caches.values()), [task for task, _ in chosen], patients)
 
 
 def _choose(

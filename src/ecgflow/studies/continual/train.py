@@ -18,7 +18,7 @@ from ecgflow.learning.loop import History
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
 from ecgflow.studies.continual.metrics import PAIR_SCORED, run_metrics
-from ecgflow.studies.continual.scenario import Cohort, load_cohort
+from ecgflow.studies.continual.scenario import ScenarioData, load_scenario
 from ecgflow.studies.continual.similarity import STORAGE, curriculum
 
 _HELD_OUT = ("validation", "test")
@@ -26,7 +26,7 @@ _HELD_OUT = ("validation", "test")
 
 def train(run: Run, recorder: Recorder) -> None:
     scenario: Scenario = run.settings["scenario"]
-    cohort, trainer = load_cohort(scenario, run.entries), recorder.trainer()
+    cohort, trainer = load_scenario(scenario, run.entries), recorder.trainer()
     recipe = recipe_for(run.settings["learner"], cohort, run.seed)
     history: History = []
 
@@ -73,7 +73,7 @@ def train(run: Run, recorder: Recorder) -> None:
     recorder.save_result(table, run_metrics(table), tasks=names, stored_frames=stored)
 
 
-def recipe_for(method: Method, cohort: Cohort, seed: int) -> Recipe:
+def recipe_for(method: Method, cohort: ScenarioData, seed: int) -> Recipe:
     scenario = cohort.scenario
     outputs = Outputs.SOFTMAX if cohort.is_exclusive else Outputs.SIGMOID
     if scenario.paired:

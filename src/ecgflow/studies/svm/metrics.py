@@ -18,7 +18,7 @@ from ecgflow.evaluation.scores import ALL, MAIN, MEAN, Score
 from ecgflow.models.confidence import DENSITIES, LEAST_ASSURANCE
 from ecgflow.studies.svm.analysis import LEAVE_ONE_OUT, REFERENCE, UNNESTED
 from ecgflow.studies.svm.plan import COMPARISONS, METHODS, SIGNIFICANCE
-from ecgflow.studies.svm.waves import Cohort
+from ecgflow.studies.svm.waves import WaveSet
 
 HEADLINE = ["accuracy_unnested", "accuracy", "auc"]
 Values = dict[tuple[str, str], np.ndarray]
@@ -30,7 +30,7 @@ class Outcome:
     """All that one experiment found."""
 
     name: str
-    cohort: Cohort
+    dataset: WaveSet
     tables: dict[str, dict[int, pd.DataFrame]]
     """By part and seed."""
     searches: dict[str, dict[str, Any]]
@@ -68,7 +68,7 @@ def any_difference(right: np.ndarray, shuffles: int) -> float:
 def _scores(outcome: Outcome, resamples: int) -> Iterator[Score]:
     def values_of(table: pd.DataFrame) -> Values:
         values = Bootstrap.over([table], resamples).apply(_by_variant, table)
-        if (designed_on := outcome.cohort.development) is not None:
+        if (designed_on := outcome.dataset.development) is not None:
             rows = table[(table["variant"] == MAIN) & ~designed_on[table["example"]]]
             if len(rows):
                 metrics = Bootstrap.over([rows], resamples).apply(_nested_metrics, rows)

@@ -17,7 +17,7 @@ from ecgflow.storage import replacing
 from ecgflow.studies.svm.analysis import analyse
 from ecgflow.studies.svm.metrics import Outcome, score
 from ecgflow.studies.svm.plan import METHODS, PARTS, SIGNIFICANCE
-from ecgflow.studies.svm.waves import Cohort, name_of_rest
+from ecgflow.studies.svm.waves import WaveSet, name_of_rest
 
 MOST_CLASSES = 10
 PROTOCOL = WaveProtocol()
@@ -37,8 +37,8 @@ def study_table(
     try:
         table = read_waves(path, label, group, ignore)
         rows, notes = _sample(table, max_waves)
-        cohorts = {
-            f"class {name}": _cohort(table, rows, name) for name in _targets(table, positive)
+        datasets = {
+            f"class {name}": _wave_set(table, rows, name) for name in _targets(table, positive)
         }
     except (EcgflowError, OSError) as error:
         raise EcgflowError(f"{path}: {getattr(error, 'strerror', error)}") from error
@@ -50,7 +50,7 @@ def study_table(
     for note in notes:
         log.info(note)
 
-    outcomes = [_outcome(name, cohort) for name, cohort in cohorts.items()]
+    outcomes = [_outcome(name, dataset) for name, dataset in datasets.items()]
     scores = pd.concat(score(one, Svm.model_fields["resamples"].default) for one in outcomes)
     scores = select(scores, seed=ALL)
     # Imported late, so that a fault in the table is named without waiting for matplotlib.
@@ -108,22 +108,22 @@ def _sample(table: WaveTable, most: int) -> tuple[np.ndarray, list[str]]:
     return rows, notes
 
 
-def _cohort(table: WaveTable, rows: np.ndarray, name: str) -> Cohort:
+def _wave_set(table: WaveTable, rows: np.ndarray, name: str) -> WaveSet:
     labels, groups = table.labels[rows], table.groups
     # Numbered in order of appearance, so that the folds do not depend on how names are spelled.
     people = np.arange(len(rows)) if groups is None else pd.factorize(groups[rows])[0]
     classes = (name_of_rest(labels, labels == name), name)
     title = f"Columns {table.titles[0]} to {table.titles[-1]}"
-    return Cohort(table.waves[rows], labels == name, people, classes, table.positions, title)
+    return WaveSet(table.waves[rows], labels == name, people, classes, table.positions, title)
 
 
-def _outcome(name: str, cohort: Cohort) -> Outcome:
+def _outcome(name: str, dataset: WaveSet) -> Outcome:
     tables, searches = {}, {}
     for number, part in enumerate(PARTS, 1):
         log.info("%s: %s (%d of %d)", name, part, number, len(PARTS))
-        table, searches[part] = analyse(part, cohort, PROTOCOL, 0)
+        table, searches[part] = analyse(part, dataset, PROTOCOL, 0)
         tables[part] = {0: table}
-    return Outcome(name, cohort, tables, searches)
+    return Outcome(name, dataset, tables, searches)
 
 
 def _predictions(outcome: Outcome, rows: np.ndarray) -> pd.DataFrame:
@@ -137,6 +137,6 @@ def _predictions(outcome: Outcome, rows: np.ndarray) -> pd.DataFrame:
 
 def _curves(outcome: Outcome) -> pd.DataFrame:
     curves = outcome.first(SIGNIFICANCE).rename(columns={"point": "position"})
-    curves["position"] = outcome.cohort.places[curves["position"]]
+    curves["position"] = outcome.dataset.places[curves["position"]]
     curves.insert(0, "experiment", outcome.name)
     return curves

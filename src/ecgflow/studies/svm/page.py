@@ -28,29 +28,23 @@ def render_page(
         figure.savefig(png := BytesIO())
         images.append((b64encode(png.getvalue()).decode(), caption))
     sections = [_section(outcome, titles, scores) for outcome in outcomes]
-    values = {
-        "sections": sections,
-        "images": images,
-        "methods": METHODS,
-        "version": version("ecgflow"),
-    }
-    return render(__package__, "page.html", name=name, notes=notes, **values)
+    values = {"sections": sections, "images": images, "name": name, "notes": notes}
+    return render(__package__, "page.html", methods=METHODS, version=version("ecgflow"), **values)
 
 
 def _section(outcome: Outcome, titles: list[str], scores: pd.DataFrame) -> dict[str, Any]:
-    cohort, own = outcome.cohort, scores[scores["experiment"] == outcome.name]
+    dataset, own = outcome.dataset, scores[scores["experiment"] == outcome.name]
     spans: dict[str, list[str]] = {}
-    for (measure, _), curve in outcome.first(SIGNIFICANCE).groupby(
-        ["measure", "window"], sort=False
-    ):
+    curves = outcome.first(SIGNIFICANCE).groupby(["measure", "window"], sort=False)
+    for (measure, _), curve in curves:
         spans.setdefault(measure, []).append(_spans(curve["significant"].to_numpy(), titles))
     return {
-        "classes": cohort.classes,
-        "counts": np.bincount(cohort.positive),
-        "people": len(np.unique(cohort.people)),
+        "classes": dataset.classes,
+        "counts": np.bincount(dataset.positive),
+        "people": len(np.unique(dataset.people)),
         "scores": {(r.method, r.variant, r.metric): interval_text(r) for r in own.itertuples()},
         "spans": spans,
-        "windowed": cohort.positions is not None,
+        "windowed": dataset.positions is not None,
     }
 
 

@@ -16,7 +16,7 @@ from ecgflow.storage import read_json
 from ecgflow.studies.svm.figures import scores as figures
 from ecgflow.studies.svm.figures.confidence import density_figures
 from ecgflow.studies.svm.metrics import HEADLINE, Outcome, score
-from ecgflow.studies.svm.train import load_cohort
+from ecgflow.studies.svm.train import load_waves
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
@@ -44,7 +44,7 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
         "Boardman's accuracies beside ours: by his protocol, then nested and grouped by person.",
     )
     shown = [one for one in outcomes if all(map(summary.may_show, used[one.name]))]
-    waves = [one for one in shown if one.cohort.positions is not None]
+    waves = [one for one in shown if one.dataset.positions is not None]
     for name, figure, caption in illustrations(outcomes, waves, scores):
         summary.add_figure(f"svm-{name}", figure, caption)
 
@@ -102,4 +102,4 @@ def _outcome(runs: list[Run]) -> Outcome:
         for part, group in parts.items()
     }
     searches = {part: read_json(group[0].folder / RESULT) for part, group in parts.items()}
-    return Outcome(runs[0].experiment, load_cohort(runs[0]), tables, searches)
+    return Outcome(runs[0].experiment, load_waves(runs[0]), tables, searches)

@@ -1,4 +1,4 @@
-"""The study inside the workflow: cohorts from caches, and a run folder for each part."""
+"""The study inside the workflow: waves from caches, and a run folder for each part."""
 
 import numpy as np
 
@@ -12,16 +12,16 @@ from ecgflow.signal.windows import sample_around
 from ecgflow.studies.svm.analysis import analyse
 from ecgflow.studies.svm.metrics import run_metrics
 from ecgflow.studies.svm.plan import SIGNIFICANCE
-from ecgflow.studies.svm.waves import Cohort, name_of_rest
+from ecgflow.studies.svm.waves import WaveSet, name_of_rest
 
 
 def train(run: Run, recorder: Recorder) -> None:
-    table, details = analyse(run.method, load_cohort(run), run.settings["protocol"], run.seed)
+    table, details = analyse(run.method, load_waves(run), run.settings["protocol"], run.seed)
     metrics = {} if run.method == SIGNIFICANCE else run_metrics(table)
     recorder.save_result(table, metrics, **details)
 
 
-def load_cohort(run: Run) -> Cohort:
+def load_waves(run: Run) -> WaveSet:
     experiment, first = run.settings["experiment"], run.entries[0]
     try:
         return _table(first, experiment) if first.reader else _beats(run.entries, experiment)
@@ -39,14 +39,14 @@ def _sides(
     return used, positive, (other, experiment.positive[0])
 
 
-def _table(entry: CacheEntry, experiment: WaveExperiment) -> Cohort:
+def _table(entry: CacheEntry, experiment: WaveExperiment) -> WaveSet:
     cache = RecordCache(entry.folder)
     held = {file.stem for file in entry.folder.glob("*.npy")}
     if missing := {"waves", "people"} - held:
         raise EcgflowError(f"The reader of {entry.source} gives no `{min(missing)}`.")
     used, positive, classes = _sides(cache["labels"].astype(str), experiment)
     timed = "milliseconds" in held
-    return Cohort(
+    return WaveSet(
         waves=np.array(cache["waves"][used], float),
         positive=positive[used],
         people=np.char.add(f"{entry.source}/", cache["people"][used].astype(str)),
@@ -57,7 +57,7 @@ def _table(entry: CacheEntry, experiment: WaveExperiment) -> Cohort:
     )
 
 
-def _beats(entries: list[CacheEntry], experiment: WaveExperiment) -> Cohort:
+def _beats(entries: list[CacheEntry], experiment: WaveExperiment) -> WaveSet:
     """The same beats for every method and seed, from the first lead, in mV."""
     beats = BeatSet(entry.folder for entry in entries)
     used, positive, classes = _sides(beats.table["symbol"].to_numpy(str), experiment)
@@ -72,4 +72,4 @@ def _beats(entries: list[CacheEntry], experiment: WaveExperiment) -> Cohort:
         offsets = np.tile(seconds * rate, (len(peaks), 1))
         waves[places] = sample_around(np.array(cache["signal"][:, 0]), peaks, offsets)
     people, title = rows["patient"].to_numpy(str), "Time from the R peak (ms)"
-    return Cohort(waves, rows["positive"].to_numpy(), people, classes, 1000 * seconds, title)
+    return WaveSet(waves, rows["positive"].to_numpy(), people, classes, 1000 * seconds, title)

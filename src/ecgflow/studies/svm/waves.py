@@ -10,8 +10,9 @@ LEAST_PEOPLE = 3
 
 
 @dataclass(frozen=True)
-class Cohort:
+class WaveSet:
     waves: np.ndarray
+    """Examples by points."""
     positive: np.ndarray
     people: np.ndarray
     classes: tuple[str, str]

@@ -9,6 +9,8 @@ from matplotlib.transforms import Bbox
 
 from ecgflow.config.beats import Scoring
 from ecgflow.evaluation.metrics import classification_metrics
+from ecgflow.evaluation.scores import select
+from ecgflow.report.panels import legend_above, one_panel
 from ecgflow.report.plots import draw_confusion, interval_text
 from ecgflow.report.style import COLOURS, GREY, new_figure
 from ecgflow.studies.beats.confusions import BANDS, Confusions
@@ -23,8 +25,7 @@ def topology_table(headline: pd.DataFrame, pairs: list[tuple[str, str]]) -> Figu
             if (difference := difference_name(pair)) in texts:
                 scores = [texts[method] for method in (*pair, difference)]
                 cells.append([f"{experiment}, {pair[0]}", metric, *scores])
-    figure = new_figure(10, 0.9 + 0.32 * len(cells))
-    axis = figure.subplots()
+    figure, axis = one_panel(10, 0.9 + 0.32 * len(cells))
     axis.set_axis_off()
     axis.set_title("With and without topology: test scores, with 95% intervals over patients")
     header = ["Experiment and method", "Metric", "With", "Without", "Paired difference"]
@@ -58,8 +59,7 @@ def patient_figure(counted: Confusions) -> Figure:
         classification_metrics(counted.tested(m), counted.classes)["accuracy"] for m in methods
     ]
     order = np.argsort(accuracy[0])[: np.isfinite(accuracy[0]).sum()]
-    figure = new_figure(float(np.clip(0.14 * len(order), 7, 14)), 3.8)
-    axis = figure.subplots()
+    figure, axis = one_panel(float(np.clip(0.14 * len(order), 7, 14)), 3.8)
     for method, values, colour, marker in zip(methods, accuracy, COLOURS, "ox+", strict=False):
         axis.plot(values[order], marker, color=colour, markersize=4, label=method)
     named = range(0, len(order), len(order) // 120 + 1)
@@ -78,7 +78,7 @@ def heart_rate_figure(
     axes = figure.subplots(len(experiments), 3, sharey="row", squeeze=False)
     for row, counted in zip(axes, experiments, strict=True):
         metric = HEADLINE[counted.task][0]
-        scores = means[(means["experiment"] == counted.experiment) & (means["metric"] == metric)]
+        scores = select(means, experiment=counted.experiment, metric=metric)
         for axis, kind in zip(row, ("rate", "stretch", "warp"), strict=True):
             for shift, method, colour in zip((-1, 1), pair, COLOURS, strict=False):
                 rows = scores[(scores["method"] == method) & scores["variant"].str.startswith(kind)]
@@ -97,5 +97,5 @@ def heart_rate_figure(
     for top, bottom, title, label in zip(axes[0], axes[-1], titles, labels, strict=True):
         top.set_title(title)
         bottom.set_xlabel(label)
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    legend_above(figure, axes[0, 0], 2)
     return figure

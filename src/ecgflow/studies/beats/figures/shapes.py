@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from ecgflow.cache.load import BeatSet
 from ecgflow.data.annotations import AAMI, AAMI_SYMBOLS
+from ecgflow.report.panels import panel_row
 from ecgflow.report.style import COLOURS, GREY, new_figure
 from ecgflow.studies.beats.tasks import thin
 from ecgflow.topology import barcodes, betti_curves
@@ -57,8 +58,7 @@ def mean_curves_figure(beats: BeatSet) -> Figure:
     rows = thin(beats.table.assign(target=beats.table["symbol"].map(AAMI)), 100)
     curves = beats.arrays(rows, ["betti"])["betti"][:, 0]
     members = rows.groupby(["target", "patient"]).indices
-    figure = new_figure(10, 3.6)
-    axes = figure.subplots(1, 2, sharey=True)
+    figure, axes = panel_row(["Sublevel sets", "Superlevel sets"], 10, 3.6, sharey=True)
     levels = np.linspace(0, 1, curves.shape[-1])
     for name, colour in zip(AAMI_SYMBOLS, COLOURS, strict=False):
         means = np.array(
@@ -69,7 +69,7 @@ def mean_curves_figure(beats: BeatSet) -> Figure:
             axis.plot(levels, means[:, side].mean(0), color=colour, label=label)
             middle = np.quantile(means[:, side], [0.25, 0.75], axis=0)
             axis.fill_between(levels, *middle, color=colour, alpha=0.1, linewidth=0)
-    axes[0].set(title="Sublevel sets", xlabel="Level of the window", ylabel="Components")
-    axes[1].set(title="Superlevel sets", xlabel="Level of the negated window")
+    axes[0].set(xlabel="Level of the window", ylabel="Components")
+    axes[1].set(xlabel="Level of the negated window")
     axes[0].legend()
     return figure

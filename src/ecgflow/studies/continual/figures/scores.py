@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 
 from ecgflow.config.continual import Ablations
 from ecgflow.learning.runs import CURVES, Run
+from ecgflow.report.panels import one_panel, panel_row
 from ecgflow.report.plots import interval_text
-from ecgflow.report.style import COLOURS, GREY, new_figure
+from ecgflow.report.style import COLOURS, GREY
 from ecgflow.storage import read_json
 from ecgflow.studies.continual.plan import RULES, grid_variant
 
@@ -30,8 +31,7 @@ def curves_figure(traced: Mapping[str, list[Run]]) -> Figure:
     """A panel for each method, averaged over its runs. A line is dotted until its task begins."""
     scenario = next(iter(traced.values()))[0].settings["scenario"]
     names, epochs = [task.name for task in scenario.tasks], scenario.epochs
-    figure = new_figure(5 * len(traced), 3.6)
-    axes = figure.subplots(1, len(traced), sharey=True, squeeze=False)[0]
+    figure, axes = panel_row(traced, 5 * len(traced), 3.6, sharey=True)
     for axis, (method, runs) in zip(axes, traced.items(), strict=True):
         histories = [pd.DataFrame(read_json(run.folder / CURVES)["learning"]) for run in runs]
         mean = pd.concat(histories).groupby(level=0).mean().rename(lambda epoch: epoch + 1)
@@ -40,8 +40,8 @@ def curves_figure(traced: Mapping[str, list[Run]]) -> Figure:
             axis.axvspan(start, start + epochs, color=colour, alpha=0.1, linewidth=0)
             axis.plot(curve.loc[: start + 1], ":", color=colour, linewidth=0.8)
             axis.plot(curve.loc[start + 1 :], color=colour, linewidth=1.4)
-            place = {"transform": axis.get_xaxis_transform(), "ha": "center", "fontsize": 8}
-            axis.text(start + epochs / 2, 1.01, name, color=colour, fontweight="bold", **place)
+            label = axis.text(start + epochs / 2, 1.01, name, color=colour, fontweight="bold")
+            label.set(transform=axis.get_xaxis_transform(), ha="center", fontsize=8)
         axis.set(xlim=(0, len(names) * epochs), xlabel="Epoch")
         axis.set_title(method, pad=16)
     axes[0].set_ylabel("Validation AUC")
@@ -52,8 +52,7 @@ def table_figure(means: pd.DataFrame, paper: Mapping[str, Sequence[float]], titl
     """`means` has one scenario's rows of the variant `main`."""
     cells = {(row.method, row.partition, row.metric): row for row in means.itertuples()}
     methods, sides = list(dict.fromkeys(means["method"])), ["test", "validation"]
-    figure = new_figure(11, 0.25 * len(methods) + 1.1)
-    axis = figure.subplots()
+    figure, axis = one_panel(11, 0.25 * len(methods) + 1.1)
     axis.set(xlim=(0, 1), ylim=(len(methods) - 0.4, -2.6), title=title)
     axis.set_axis_off()
     axis.axhline(-0.55, color=GREY, linewidth=0.8)
@@ -85,12 +84,11 @@ def ablation_figure(means: pd.DataFrame, ablations: Ablations) -> Figure:
     grids = np.array(
         [[[auc[grid_variant(rule, b, a)] for a in columns] for b in rows] for rule in RULES]
     )
-    figure = new_figure(11, 3.1)
-    axes = figure.subplots(1, len(RULES), sharey=True)
-    for axis, grid, title in zip(axes, grids, _RULE_TITLES, strict=True):
+    figure, axes = panel_row(_RULE_TITLES, 11, 3.1, sharey=True)
+    for axis, grid in zip(axes, grids, strict=True):
         labels = [[f"{share:g}" for share in shares] for shares in (rows, columns)]
         draw_grid(axis, grid, labels[0], labels[1], (grids.min(), grids.max()))
-        axis.set(title=title, xlabel="Acquisition fraction a")
+        axis.set(xlabel="Acquisition fraction a")
     axes[0].set_ylabel("Storage fraction b")
     return figure
 

@@ -31,10 +31,8 @@ def storage_figure(storage: pd.DataFrame, drawable: pd.DataFrame, run: Run) -> F
     sets = {task.name: task.labels or scenario.labels for task in scenario.tasks}
     for column, (kind, frames) in enumerate(extremes.items(), 1):
         for row, one in enumerate(frames.itertuples()):
-            cache, axis = (
-                RecordCache(run.entries[one.cache].folder),
-                figure.add_subplot(grid[row, column]),
-            )
+            cache = RecordCache(run.entries[one.cache].folder)
+            axis = figure.add_subplot(grid[row, column])
             signal = cache["frames"][one.frame, one.lead].astype(float)
             time = np.linspace(0, cache["seconds"][0], len(signal), endpoint=False)
             axis.plot(time, signal, color=COLOURS[2 if column == 1 else 0], linewidth=0.7)
@@ -52,9 +50,7 @@ def order_figure(storage: pd.DataFrame, orders: pd.DataFrame) -> Figure:
     left, *axes = figure.subplots(1, 3, width_ratios=[3, 2, 2])
     draw_grid(left, alike.to_numpy(), list(alike.index), list(alike.columns), (0, 1))
     left.set_title("Task similarity")
-    for axis, (metric, title) in zip(
-        axes, {"average_auc": "AUC", "bwt": "BWT"}.items(), strict=True
-    ):
+    for axis, metric, title in zip(axes, ("average_auc", "bwt"), ("AUC", "BWT"), strict=True):
         rows = orders[orders["metric"] == metric]
         axis.hlines(rows["variant"], rows["ci_low"], rows["ci_high"], color=COLOURS[0])
         axis.plot(rows["value"], rows["variant"], "o", color=COLOURS[0])

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 
 from ecgflow.evaluation.scores import MAIN, select
 from ecgflow.models.confidence import DENSITIES, LEAST_ASSURANCE, DensityConfidence
+from ecgflow.report.panels import legend_above
 from ecgflow.report.style import COLOURS, GREY, new_figure
-from ecgflow.studies.svm.figures.scores import add_legend, panels
+from ecgflow.studies.svm.figures.scores import panels
 from ecgflow.studies.svm.metrics import Outcome, is_right
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -39,24 +40,21 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
                 values[positive == side], edges, density=True, color=colour, alpha=0.3, label=label
             )
         for name, density in DENSITIES.items():
-            judge, style = (
-                DensityConfidence(density()).fit(values, positive),
-                _STYLES[name],
-            )
-            first, second = (np.exp(one.score_samples(line)) for one in judge.densities_)
+            model, style = DensityConfidence(density()).fit(values, positive), _STYLES[name]
+            first, second = (np.exp(one.score_samples(line)) for one in model.densities_)
             axis.plot(line, first, **style)
             hidden = f"_{style['label']}, positive class"
             axis.plot(line, second, color=style["color"], lw=1, label=hidden)
-            row[0].plot(line, judge.support(line), **style)
-            row[1].plot(line, judge.predict_proba(line)[:, 1], **style)
+            row[0].plot(line, model.support(line), **style)
+            row[1].plot(line, model.predict_proba(line)[:, 1], **style)
             _draw_reliability(row[2], row[3], rows, name)
-        centres = np.concatenate([one.centres_ for one in judge.densities_])
+        centres = np.concatenate([one.centres_ for one in model.densities_])
         axis.plot(centres, 0 * centres, "k|", ms=7, clip_on=False, label="Points that RSDE keeps")
         axis.set(xlabel="Decision value", ylabel="Density")
         shading = {"color": GREY, "alpha": 0.2, "lw": 0, "label": "RSDE abstains"}
         for one in row[:2]:
             upright = one.get_xaxis_transform()
-            one.fill_between(line[:, 0], 0, 1, judge.abstains(line), transform=upright, **shading)
+            one.fill_between(line[:, 0], 0, 1, model.abstains(line), transform=upright, **shading)
         row[0].set(xlabel="Decision value", ylabel="Support p(x)", title=outcome.name)
         row[1].set(xlabel="Decision value", ylabel="Confidence p(+|x)")
         row[2].set(xlabel="Coverage", ylabel="Accuracy", xlim=(0, 1.03))
@@ -65,13 +63,13 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
         for one in row[2:]:
             lowest = one.get_ylim()[0]
             one.set_ylim(lowest, 1 + 0.05 * (1 - lowest))
-    add_legend(densities, axes[0], 3)
-    add_legend(confidence, grid[0, 0], 4)
+    legend_above(densities, axes[0], 3)
+    legend_above(confidence, grid[0, 0], 4)
     return densities, confidence
 
 
 def _draw_reliability(coverage: Axes, calibration: Axes, rows: pd.DataFrame, density: str) -> None:
-    """From the nested predictions, whose densities saw none of the people whom they judge."""
+    """From the nested predictions, whose densities saw none of the people whom they score."""
     colour, right = _STYLES[density]["color"], is_right(rows)
     assurance, stated = (rows[f"{c}_{density}"].to_numpy() for c in ("assurance", "confidence"))
     answered = np.arange(1, len(rows) + 1)

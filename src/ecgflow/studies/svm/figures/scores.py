@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from ecgflow.report.panels import legend_above, one_panel
 from ecgflow.report.style import COLOURS, GREY, new_figure
 from ecgflow.studies.svm.metrics import Outcome
 from ecgflow.studies.svm.plan import METHODS, SIGNIFICANCE
@@ -33,10 +33,6 @@ def panels(outcomes: Sequence[Outcome], height: float) -> tuple[Figure, list[Axe
     return figure, [figure.add_subplot(rows, columns, i, title=one.name) for i, one in places]
 
 
-def add_legend(figure: Figure, axis: Axes, columns: int) -> None:
-    figure.legend(*axis.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
-
-
 def search_figure(outcomes: Sequence[Outcome]) -> Figure:
     figure, axes = panels(outcomes, 2.7)
     for axis, outcome in zip(axes, outcomes, strict=True):
@@ -52,16 +48,10 @@ def search_figure(outcomes: Sequence[Outcome]) -> Figure:
         axis.plot(*grid["centre"], "*", ms=15, color=COLOURS[1], mec="k", label="Centre of mass")
         marks = {"grid": ("s", 4.5, 2), "anneal": ("D", 6, 4), "strikes": ("^", 7, 3)}
         for method, (shape, size, colour) in marks.items():
-            style: dict[str, Any] = {
-                "marker": shape,
-                "ms": size,
-                "color": COLOURS[colour],
-                "mec": "k",
-                "ls": "",
-            }
-            axis.plot(*outcome.searches[method]["chosen"], label=f"Choice of {method}", **style)
+            chosen, label = outcome.searches[method]["chosen"], f"Choice of {method}"
+            axis.plot(*chosen, shape, ms=size, color=COLOURS[colour], mec="k", label=label)
         axis.set(xlabel="ln C", ylabel="ln gamma")
-    add_legend(figure, axes[0], 3)
+    legend_above(figure, axes[0], 3)
     return figure
 
 
@@ -82,16 +72,16 @@ def comparison_figure(outcomes: Sequence[Outcome], means: pd.DataFrame) -> Figur
         tests = own[own["metric"] == "p_any_difference"].itertuples()
         found = ", ".join(f"{test.variant} p = {test.value:.2g}" for test in tests)
         axis.set_title(f"{outcome.name}\n{found}", fontsize=8)
-    add_legend(figure, axes[0], 2)
+    legend_above(figure, axes[0], 2)
     return figure
 
 
 def significance_figure(outcome: Outcome) -> Figure:
-    cohort, figure = outcome.cohort, new_figure(8, 8.5)
+    dataset, figure = outcome.dataset, new_figure(8, 8.5)
     top, *axes = figure.subplots(7, sharex=True, height_ratios=[2.2, *[1] * 6])
-    places, marker = cohort.places, "o" if cohort.positions is None else ""
-    for side, (name, colour) in enumerate(zip(cohort.classes, COLOURS[:3:2], strict=True)):
-        waves = cohort.waves[cohort.positive == side]
+    places, marker = dataset.places, "o" if dataset.positions is None else ""
+    for side, (name, colour) in enumerate(zip(dataset.classes, COLOURS[:3:2], strict=True)):
+        waves = dataset.waves[dataset.positive == side]
         label = f"Class {name} ({len(waves):,})"
         top.plot(places, waves.mean(0), color=colour, marker=marker, label=label)
         top.fill_between(
@@ -115,11 +105,11 @@ def significance_figure(outcome: Outcome) -> Figure:
             )
         highest = axis.get_ylim()[1]
         axis.set(ylabel=title, ylim=(-0.18 * highest, highest))
-    axes[-1].set_xlabel(cohort.axis_title)
-    if cohort.positions is None:
+    axes[-1].set_xlabel(dataset.axis_title)
+    if dataset.positions is None:
         axes[-1].locator_params("x", integer=True)
     figure.align_ylabels()
-    add_legend(figure, axes[0], 2)
+    legend_above(figure, axes[0], 2)
     return figure
 
 
@@ -140,12 +130,9 @@ def table_figure(headline: pd.DataFrame, published: Mapping[str, str]) -> Figure
         ]
         for name in names
     ]
-    figure = new_figure(9.5, 1.1 + 0.36 * len(names))
-    axis = figure.add_subplot(title="Accuracy (%)")
+    figure, axis = one_panel(9.5, 1.1 + 0.36 * len(names), "Accuracy (%)")
     axis.set_axis_off()
-    table = axis.table(
-        [titles, *cells], cellLoc="center", edges="B", loc="center", bbox=Bbox.unit()
-    )
+    table = axis.table([titles, *cells], cellLoc="center", edges="B", bbox=Bbox.unit())
     table.auto_set_font_size(False)
     for cell in table.get_celld().values():
         cell.set_edgecolor("#CCC")
