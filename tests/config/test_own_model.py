@@ -310,9 +310,9 @@ def test_runs_are_found_by_mlflow_id_and_name(finished):
     published = {run.data.params["method"]: run.info for run in finished.published()}
     network, baseline = published["modular"].run_id, published["knn-euclidean"].run_name
     by_method = call("compare", "modular", "knn-euclidean")
-    assert finished.call("ecgflow", "compare", network, baseline).endswith(by_method)
-    summary = published["summary"].run_id
-    assert "is a summary" in finished.call("ecgflow", "compare", network, summary, fails=True)
+    assert call("compare", network, baseline).endswith(by_method)
+    with pytest.raises(EcgflowError, match="is a summary"):
+        call("compare", network, published["summary"].run_id)
 
 
 def test_swept_values_are_among_the_parameters_for_mlflow(runs):
