@@ -14,7 +14,8 @@ stages:
     deps: [.inputs/indirect]
   # `persist` stops DVC from deleting a stage's outputs before it runs.
   raw:
-    cmd: ecgflow run fetch --config preset=${preset}
+    # Sources that come with a library fetch nothing, but DVC insists on the folder.
+    cmd: mkdir -p "data/${preset}" && ecgflow run fetch --config preset=${preset}
     deps: ["config/${preset}.yaml", .inputs, src/ecgflow/data]
     outs:
       - data/${preset}: {persist: true}

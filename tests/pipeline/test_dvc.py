@@ -206,6 +206,13 @@ def test_a_reader_and_a_module_outside_the_project_are_linked(project, tmp_path,
     assert "library" not in project.call("git", "log", "--patch")
 
 
+def test_a_config_that_fetches_nothing_has_a_raw_stage_too(project):
+    project.configure({"data": {"sources": {"clinic": None, "iris": "all"}}, "beats": None})
+    set_up("--configfile", "mine.yaml")
+    project.call("dvc", "repro", "raw")
+    assert "raw" not in changed(project)
+
+
 def test_setting_up_again_changes_nothing_that_the_user_wrote(project):
     project.call("git", "init", "..")
     Path(".gitignore").write_text("notes.txt")
