@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _, name, _ in iter_modules(commands.__path__):
+for name in (found.name for found in iter_modules(commands.__path__)):
     module = import_module(f"{commands.__name__}.{name}")
     app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
 

@@ -62,11 +62,9 @@ def _keep_private(config: Config, sheets: list[Path], recordings: list[Path]) ->
     # A whole folder where it can be, for the recordings that no sheet names yet.
     inside = filter(None, map(within_project, recordings))
     places = sorted({*files, *(file.parent if file.parent.parts else file for file in inside)})
+    pushed = outputs(config).values()
     for place in places:
-        if (
-            any(map(place.is_relative_to, outputs(config).values()))
-            and RESTRICTED not in place.parts
-        ):
+        if any(map(place.is_relative_to, pushed)) and RESTRICTED not in place.parts:
             raise EcgflowError(f"{place} is a cohort's, but lies where DVC would push it: move it.")
     if places and (ignored := git("rev-parse", "--git-path", "info/exclude")):
         prefix = git("rev-parse", "--show-prefix")

@@ -9,9 +9,7 @@ from ecgflow.cli.commands.run import CONTEXT as CONTEXT
 
 def command(
     context: Context,
-    links: Annotated[
-        bool, Option("--links", help="Only refresh .inputs, as a stage does.")
-    ] = False,
+    links: Annotated[bool, Option("--links", help="Only refresh the links in .inputs.")] = False,
 ) -> None:
     """Set DVC up in this folder; takes the --configfile and --config of `ecgflow run`.
 
