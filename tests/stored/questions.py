@@ -8,11 +8,11 @@ from tempfile import mkdtemp
 import mlflow
 import pandas as pd
 import torch
-import wfdb
 from typer.testing import CliRunner
 
 from ecgflow.cache.load import RecordCache
 from ecgflow.cli.main import app
+from ecgflow.data.readers import open_file
 from ecgflow.learning.continual.saved import SavedLearner
 from ecgflow.tracking.store import local_uri, open_store
 
@@ -38,8 +38,8 @@ def annotate(model):
 
 def pyfunc(method):
     if method == "best":
-        record = wfdb.rdrecord(RECORD)
-        given = {"signal": record.p_signal, "fs": record.fs}
+        record = open_file(Path(f"{RECORD}.hea"))
+        given = {"signal": record.read(0, record.length), "fs": record.fs}
     else:
         cache = RecordCache(*Path().glob(f"work/demo/caches/simulated/*/{RECORD}-*"))
         given = {name: cache[name] for name in ("window", "betti", "spectrum", "features")}

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Recorder:
+    """What a study's trainer writes its run with. `folder` is the draft of the run's folder."""
+
     run: Run
     folder: Path
     compute: Compute
