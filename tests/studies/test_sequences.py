@@ -28,8 +28,11 @@ from ecgflow.topology import betti_curves
 UNSPLICED = dict.fromkeys(Splicing.model_fields, 0)
 FROM_REGISTRY = """
 import sys, mlflow, numpy
+from ecgflow.cli.main import app
+app(["annotate", sys.argv[2], "--out", ".", "--model", sys.argv[1]], standalone_mode=False)
 signal = {"signal": numpy.load("signal.npy"), "fs": 250}
 mlflow.pyfunc.load_model(sys.argv[1]).predict(signal).to_csv("registry.csv")
+app(["publish"], standalone_mode=False)
 """
 
 
@@ -176,11 +179,10 @@ def test_a_users_own_runs_are_scored_registered_and_annotate(project, mirror):
     expected = ecgflow.annotate(record_path, model=run).beats[["sample", "label"]]
     moved = Project(shutil.move(project.folder, project.folder.with_name("moved é")))
     uri = "models:/demo-own-best/1"
-    moved.call("ecgflow", "annotate", str(record_path), "--out", ".", "--model", uri)
     recording = open_file(record_path)
     np.save(moved.folder / "signal.npy", recording.read(0, recording.length))
-    moved.call("python", "-c", FROM_REGISTRY, uri)
+    output = moved.call("python", "-c", FROM_REGISTRY, uri, str(record_path))
     for table in ("sim0001.beats.csv", "registry.csv"):
         pd.testing.assert_frame_equal(pd.read_csv(moved.folder / table)[list(expected)], expected)
-    assert "Published 0 new" in moved.call("ecgflow", "publish")
+    assert "Published 0 new" in output
     assert len(moved.client().search_model_versions()) == 2
