@@ -2,8 +2,8 @@
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/fetch.smk"
-include: "workflow/rules/features.smk"
+include: "workflow/rules/inputs.smk"
+include: "workflow/rules/data.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/results.smk"
 
@@ -12,7 +12,8 @@ rule all:
     default_target: True
     input:
         cached_sources,
-        finished_studies,
+        REPORT,
+        RECEIPT,
 
 
 rule fetch:
@@ -35,24 +36,20 @@ for study in STUDIES:
         name:
             study
         input:
-            finished_studies,
+            REPORT,
+            RECEIPT,
 
 
 rule report:
     """Every study, and results/NAME/report.html. For one figure, name its path instead."""
     input:
-        finished_studies,
+        REPORT,
+        RECEIPT,
 
 
-rule packaged_model:
-    """Replace the model that `ecgflow annotate` uses by default, and its card."""
-    input:
-        finished_studies,
-    localrule: True
-    shell:
-        "{PYTHON:q} -m ecgflow.cli.steps {NAME:q} {rule}"
+onstart:
+    tell_steps()
 
 
-use rule packaged_model as packaged_monitor with:
-    message:
-        "Replace the model that `ecgflow monitor` uses by default, and its card."
+onerror:
+    subprocess.run([*STEPS, "after_failure"])

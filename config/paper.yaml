@@ -108,6 +108,5 @@ svm:
 
 compute:
   records_per_job: 16
-  runs_per_job: 2
   memory_mb: 16000
   minutes: 120

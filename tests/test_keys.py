@@ -43,7 +43,7 @@ def digest_after(tmp_path, monkeypatch):
         assert old in files[file]
         for name, text in (files | {file: files[file].replace(old, new, 1)}).items():
             (tmp_path / "lab" / f"{name}.py").write_text(text)
-        for function in (keys.code_digest, keys._root, keys._module, keys._modules_along):
+        for function in (keys.module_digests, keys._root, keys._module, keys._modules_along):
             function.cache_clear()
         return keys.code_digest("lab.net.Net")
 

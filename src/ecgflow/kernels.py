@@ -16,7 +16,7 @@ from ecgflow.keys import code_digest, has_source
 __all__ = ["njit"]
 
 
-def _with_code_digest(locator: Any) -> type:
+def _with_code_digest(locator: Any) -> Any:
     class Locator(locator):
         def __init__(self, function: FunctionType, file: str) -> None:
             super().__init__(function, file)
@@ -31,9 +31,9 @@ def _with_code_digest(locator: Any) -> type:
     return Locator
 
 
-_ON_DISK = (
+_ON_DISK: Any = (
     caching.UserProvidedCacheLocator,
     caching.InTreeCacheLocator,
     caching.UserWideCacheLocator,
 )
-caching.CacheImpl._locator_classes[:0] = map(_with_code_digest, _ON_DISK)
+caching.CacheImpl._locator_classes[:0] = [_with_code_digest(one) for one in _ON_DISK]

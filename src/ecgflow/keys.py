@@ -9,7 +9,7 @@ import ast
 import hashlib
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.machinery import PathFinder
@@ -18,6 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from ecgflow.errors import EcgflowError
+
+PENDING = "pending"
+"""In place of a key that needs a list of files which has not been fetched yet."""
 
 _INSTALLED = {"site-packages", "dist-packages"}
 # A key holds the values of its own config section; the schema would tie it to all of them.
@@ -34,7 +37,12 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-@cache
+def joint_key(keyed: Iterable[Any], *more: Any) -> str:
+    """A digest of some things' `key`s, and of `more`; pending if any of those keys is."""
+    keys = [one.key for one in keyed]
+    return PENDING if PENDING in keys else digest(keys, *more)
+
+
 def code_digest(*paths: str) -> str:
     """Digest what some definitions do.
 
@@ -42,8 +50,13 @@ def code_digest(*paths: str) -> str:
         paths: Each the import path of a class, a function or a whole module. An installed library
             counts by its name alone; a run records the versions.
     """
-    found = _reach(paths)
-    return digest(paths, {one.name: one.text(reached) for one, reached in found.items()})
+    return digest(paths, module_digests(*paths))
+
+
+@cache
+def module_digests(*paths: str) -> dict[str, str]:
+    """For each module that these definitions reach, a digest of the part that they reach."""
+    return {module.name: digest(module.text(part)) for module, part in _reach(paths).items()}
 
 
 def files_used(*paths: str) -> set[Path]:

@@ -9,7 +9,7 @@ from ecgflow.cache.build import build_cache
 from ecgflow.cache.entry import BEAT_INPUTS, CacheEntry
 from ecgflow.cache.load import BeatSet, RecordCache
 from ecgflow.config.schema import Features
-from ecgflow.data.annotations import RecordError
+from ecgflow.data.recording import RecordError
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
 from ecgflow.studies.beats.train.stretch import stretched_beats
@@ -141,7 +141,7 @@ def test_a_malformed_record_gives_its_cause_and_no_cache(cached, tmp_path, damag
 def test_a_truncated_cache_is_refused(cached):
     folder = cached().folder
     cut(".npy", 500)(folder / "window")
-    with pytest.raises(EcgflowError, match="cut short"):
+    with pytest.raises(EcgflowError, match="missing or damaged"):
         RecordCache(folder)
 
 

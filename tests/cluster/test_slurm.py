@@ -77,7 +77,7 @@ def test_a_gpu_job_that_finds_none_fails_and_says_so(project):
         {"compute": {"device": "auto"}, "beats": {"baselines": {"knn-euclidean": None}}}
     )
     project.run(flags=(*SLURM, "--retries", "0"), fails=True)
-    (log,) = project.folder.glob("logs/demo/train_networks/*.log")
+    (log,) = project.folder.glob("logs/demo/train_beats/*.log")
     assert "asked for a GPU" in log.read_text()
 
 

@@ -18,8 +18,8 @@ from ecgflow.cli.main import app
 from ecgflow.config.load import load_config, read_yaml
 from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.intervals import patient_weights
+from ecgflow.learning.runs import flattened
 from ecgflow.storage import read_json, write_json
-from ecgflow.tracking.publish import as_params
 
 PAGE = (ROOT / "docs" / "own-model.md").read_text("utf-8")
 EXAMPLES = dict(re.findall(r"```\w+\n# (\w+\.\w+)\n(.*?)```", PAGE, re.DOTALL))
@@ -32,7 +32,7 @@ def forget_own_code():
     """As a new process would have."""
     for name in ("my_models", "more_models", "parts", "lab"):
         sys.modules.pop(name, None)
-    for function in (keys.code_digest, keys._root, keys._module, keys._modules_along):
+    for function in (keys.module_digests, keys._root, keys._module, keys._modules_along):
         function.cache_clear()
 
 
@@ -316,5 +316,5 @@ def test_runs_are_found_by_mlflow_id_and_name(finished):
 
 
 def test_swept_values_are_among_the_parameters_for_mlflow(runs):
-    params = as_params(read_json(runs("fixed", NARROW)[0].folder / "run.json")["settings"])
+    params = flattened(read_json(runs("fixed", NARROW)[0].folder / "run.json")["settings"])
     assert (params["method.params.width"], params["training.learning_rate"]) == (8, 0.01)

@@ -7,8 +7,9 @@ from project import ADDRESS, CLINIC, Publisher, free_port
 
 from ecgflow.config.schema import Source
 from ecgflow.data.download import fetch
-from ecgflow.data.local_copy import LISTING, LocalCopy, parse_listing, sha256
+from ecgflow.data.local_copy import LISTING, LocalCopy, parse_listing
 from ecgflow.errors import EcgflowError
+from ecgflow.seals import sha256
 
 SIGNAL = "sim0000.dat"
 
@@ -28,7 +29,7 @@ def test_only_the_needed_files_are_taken_and_only_once(tmp_path, publisher):
     taken = {f"sim000{n}.{suffix}" for n in (0, 1) for suffix in ("hea", "dat", "atr")}
     assert sorted(name for name, _ in publisher.requests) == sorted(taken | {LISTING})
     assert wanted.is_fetched()
-    assert list(wanted.left_out(wanted.listing())) == ["absent"]
+    assert list(wanted.left_out()) == ["absent"]
     publisher.requests.clear()
     fetched(wanted)
     assert publisher.requests == [(LISTING, 0)]
@@ -123,7 +124,7 @@ def test_a_table_chooses_a_readers_files_and_a_record_can_be_left_out(tmp_path):
         assert fetched(wanted).is_fetched()
         taken = sorted(name for name, _ in server.requests)
     assert taken == ["2.dat", "2.hea", LISTING, "ptbxl_database.csv"]
-    assert wanted.left_out(wanted.listing()) == {"3": "noisy"}
+    assert wanted.left_out() == {"3": "noisy"}
     everything = replace(wanted, patterns=["*"], exclude={})
     assert set(everything.files(wanted.listing())) == set(files) - {"high/0.dat"}
     (wanted.folder / "ptbxl_database.csv").write_text("cut")

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 from ecgflow.cli.main import app
 from ecgflow.config.load import merge, read_yaml
-from ecgflow.data.local_copy import sha256
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
+from ecgflow.seals import sha256
 
 TRACKED = "Snakefile dvc.yaml params.yaml .gitignore .dvcignore .dvc/config .dvc/.gitignore"
 BALANCED = "beats.detection.modular.balanced_accuracy"
@@ -119,7 +119,7 @@ def test_repro_push_pull_diffs_and_experiments(checkout):
     # A temporary copy has none of Snakemake's records, and file times that look up to date.
     change = "config/standard.yaml:beats.training.epochs=1"
     output = clone.call("dvc", "exp", "run", "--temp", "--name", "short", "-S", change)
-    assert jobs_in(output) == {"train_networks", "summarise", "write_report", "publish"}
+    assert jobs_in(output) == {"train_beats", "summarise", "write_report", "publish"}
     clone.call("dvc", "exp", "apply", "short")
     assert "beats.training.epochs" in clone.call("dvc", "params", "diff")
     metrics = json.loads(clone.call("dvc", "metrics", "diff", "--json"))
@@ -127,8 +127,9 @@ def test_repro_push_pull_diffs_and_experiments(checkout):
     clone.call("dvc", "plots", "diff")
     assert (clone.folder / "dvc_plots" / "index.html").read_text().count(BALANCED) >= 2
 
-    with (checkout.folder / "src/ecgflow/studies/beats/train/baseline.py").open("a") as source:
-        source.write("# An edit.\n")
+    for file, edit in (("errors", "# A comment."), ("studies/beats/train/baseline", "print()")):
+        with (checkout.folder / f"src/ecgflow/{file}.py").open("a") as source:
+            source.write(f"{edit}\n")
     output = checkout.call("dvc", "repro")
     assert jobs_in(output) == {"fit_baselines", "summarise", "write_report", "publish"}
 

@@ -4,9 +4,12 @@ import shutil
 import signal
 import subprocess
 
+import pytest
 from project import ADDRESS, PUBLISHED_RUNS, jobs_in, wait_until
 
 from ecgflow.data.simulate import write_listing
+from ecgflow.errors import EcgflowError
+from ecgflow.models.classifiers import load_classifier
 from ecgflow.storage import read_json
 
 NETWORK_DRAFT = "results/demo/runs/beats/.*-modular-*.partial"
@@ -76,13 +79,27 @@ def test_cut_and_deleted_files_are_rebuilt_without_training_again(finished):
         next(finished.folder.glob("work/demo/caches/*/sim0002/*/window.npy")),
         finished.results / "scores.csv",
     ]
+    edited = next(finished.folder.glob("work/demo/caches/*/sim0004/*/symbol.npy"))
     deleted = next(finished.folder.glob("work/demo/caches/*/sim0003/*/betti.npy"))
-    whole = {file: file.read_bytes() for file in [*cut, deleted]}
+    whole = {file: file.read_bytes() for file in [*cut, edited, deleted]}
+    edited.write_bytes(whole[edited][:-4] + "F".encode("utf-32-le"))
     for file in cut:
         file.write_bytes(whole[file][:200])
     shutil.rmtree(deleted.parent)
     assert jobs_in(finished.run()) == {"fetch_source", "cache_records", "write_report", "publish"}
     assert {file: file.read_bytes() for file in whole} == whole
+
+
+def test_zeros_in_the_weights_are_refused_and_make_the_run_due(finished, mirror):
+    (weights,) = finished.results.glob("runs/beats/*-modular-*/weights.safetensors")
+    with weights.open("r+b") as file:
+        file.seek(weights.stat().st_size // 2)
+        file.write(bytes(4096))
+    with pytest.raises(EcgflowError, match="damaged"):
+        load_classifier(weights.parent)
+    output = finished.run(flags=["-n"])
+    assert "seed 0: weights.safetensors is damaged" in output
+    assert jobs_in(output) == {"train_beats", "summarise", "write_report", "publish"}
 
 
 def test_a_malformed_record_stops_the_run_until_it_is_excluded(project, mirror, tmp_path):
@@ -106,7 +123,7 @@ def test_a_job_whose_plan_has_changed_writes_nothing(finished):
         "-m",
         "ecgflow.cli.steps",
         "demo",
-        "train_networks",
-        "beats.detection-0123456789ab",
+        "train_beats",
+        "results/demo/runs/beats/detection-modular-split0-seed0-0123456789ab/contents.json",
     )
     assert "changed after this job was planned" in finished.call(*step, fails=True)

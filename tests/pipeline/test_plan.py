@@ -2,9 +2,12 @@ import pytest
 from project import planned
 
 from ecgflow.config.load import load_config
+from ecgflow.config.root import STUDIES
 from ecgflow.errors import EcgflowError
-from ecgflow.pipeline.jobs import Jobs
+from ecgflow.keys import files_used
+from ecgflow.pipeline.batches import batches, shards
 from ecgflow.pipeline.plan import Plan
+from ecgflow.pipeline.reasons import why_due
 
 
 def keys(project):
@@ -36,6 +39,70 @@ def test_a_setting_changes_only_the_keys_that_depend_on_it(project, change, reru
     assert {name for name, key in keys(project).items() if key != before[name]} == rerun
 
 
+@pytest.mark.parametrize(
+    ("features", "rerun"),
+    [
+        ({"betti_levels": 50}, {"modular", "knn-euclidean"}),
+        ({"spectrum_bins": 8}, {"modular", "modular-no-tda"}),
+        ({"rate": 250}, {"modular", "modular-no-tda", "knn-euclidean", "svm", "explorer"}),
+        ({"window_beats": 1}, {"modular", "modular-no-tda", "knn-euclidean", "explorer"}),
+        ({"frame_seconds": 2}, set()),
+    ],
+)
+def test_a_run_is_keyed_by_the_arrays_that_it_reads(features, rerun):
+    def keys_of(changes):
+        off = {"baselines": {"knn-dtw": None, "boosted-trees": None}}
+        plan = Plan(load_config({"beats": off, "features": changes}))
+        runs = [run for name in STUDIES for run in plan.study(name).runs]
+        return {(run.method if run.study == "beats" else run.study, run.key) for run in runs}
+
+    # The explorer's page of heartbeats shows the modular network's predictions.
+    rerun |= {"explorer"} if "modular" in rerun else set()
+    assert {name for name, _ in keys_of(features) - keys_of({})} == rerun
+
+
+def test_a_stage_is_keyed_by_the_code_that_it_uses():
+    plan = Plan(load_config({}))
+    used = {
+        (run.study, run.method): set(run.key_parts["code"])
+        for name in STUDIES
+        for run in plan.study(name).runs
+    }
+    cache = {
+        ".".join(file.with_suffix("").parts[-2:]) for file in files_used("ecgflow.cache.build")
+    }
+    assert {"signal.waves", "topology.betti", "data.annotations"} <= cache
+    assert not any("learning" in name or "download" in name for name in cache)
+    network = used["beats", "modular"]
+    assert {
+        "ecgflow.learning.loop",
+        "ecgflow.studies.beats.tasks",
+        "ecgflow.signal.waves",
+    } <= network
+    assert not any("report" in name or "tracking" in name for name in network)
+    assert "ecgflow.signal.energy" in used["beats", "best"] & used["anomaly", "monitor"]
+    assert "ecgflow.signal.energy" not in network
+    for (study, _), modules in used.items():
+        assert not any("text_" in name or "delimited" in name for name in modules), study
+        assert {m.split(".")[2] for m in modules if m.startswith("ecgflow.studies.")} == {study}
+
+
+def test_a_run_says_why_it_is_due(finished):
+    def reasons(change):
+        finished.configure(change)
+        return [why_due(run) for run in finished.plan().study("beats").runs if run.uses_torch]
+
+    changes = {"training": {"epochs": 1}, "experiments": {"detection": {"seeds": [0, 1]}}}
+    assert reasons({"beats": changes}) == [
+        "settings changed (training.epochs)",
+        "it has not run yet",
+    ]
+    why = reasons({"features": {"betti_levels": 50}, "data": {"exclude": {"clinic/sim0005": "x"}}})
+    assert (
+        why[0] == "settings changed (features.betti_levels, training.epochs); data changed (clinic)"
+    )
+
+
 def test_one_person_on_both_sides_is_refused_unless_declared(project):
     fixed = {"records": ["clinic:even"], "test_records": ["clinic:odd"]}
     project.configure({"beats": {"experiments": {"detection": fixed}}})
@@ -63,11 +130,19 @@ def test_the_extended_protocol_trains_on_no_test_patient():
     assert sorted(svdb["training"] + svdb["test"]) == svdb["standard"]
 
 
-def test_shards_and_packs_cover_everything_once(project):
+def test_shards_and_batches_cover_everything_once(project):
     project.configure({"compute": {"records_per_job": 3, "runs_per_job": 2}})
     project.configure({"beats": {"experiments": {"detection": {"splits": 3}}}})
-    sizes = {}
-    for job in Jobs(planned(project)).for_studies(["beats"]):
+    plan, sizes = planned(project), {}
+    for job in [*shards(plan, "clinic"), *batches(plan, "beats")]:
         sizes.setdefault(job.rule, []).append(len(job.items))
-    assert sizes["cache_records"] == [2, 3, 3]
-    assert sizes["train_networks"] == sizes["fit_baselines"] == [1, 2]
+    assert sizes == {"cache_records": [2, 3, 3], "train_beats": [1, 2], "fit_baselines": [3]}
+
+
+def test_the_paper_presets_batches_have_names_that_fit_and_differ():
+    plan = Plan(load_config({"preset": "paper", "compute": {"runs_per_job": 50}}))
+    plan.pending = set(plan.sources)
+    jobs = [job for study in STUDIES for job in batches(plan, study)]
+    assert len({job.output for job in jobs}) == len(jobs)
+    assert max(len(job.output.parent.name) for job in jobs) <= 200
+    assert sum(len(job.items) for job in jobs) == sum(len(plan.study(s).runs) for s in STUDIES)

@@ -70,7 +70,7 @@ def test_a_study_alone_leaves_the_others_in_the_report_while_they_are_current(fi
         "monitors": {"vfdb": None},
     }
     finished.configure({"data": {"sources": {"simulated-beats": "all"}}, "anomaly": anomaly})
-    assert "train_networks" not in jobs_in(finished.run("anomaly"))
+    assert "train_beats" not in jobs_in(finished.run("anomaly"))
     assert set(finished.scores()["study"]) == {"beats", "anomaly"}
     unplannable = {"digits": None, "heartbeats": {"experiment": "absent"}}
     finished.configure({"beats": {"training": {"epochs": 1}}, "explorer": unplannable})
@@ -123,7 +123,7 @@ def test_a_changed_record_reruns_its_cache_alone_and_test_labels_move_no_predict
 def test_an_old_setting_comes_back_untrained_and_prune_shows_before_it_deletes(finished):
     scores, runs = finished.scores(), finished.written(RUNS)
     finished.configure({"beats": {"training": {"epochs": 1}}})
-    assert jobs_in(finished.run()) == {"train_networks", "summarise", "write_report", "publish"}
+    assert jobs_in(finished.run()) == {"train_beats", "summarise", "write_report", "publish"}
     assert not finished.scores().equals(scores)
     ((short, _),) = finished.written(RUNS).items() - runs.items()
     finished.configure({"beats": {"training": {"epochs": 12}}})

@@ -8,8 +8,9 @@ import yaml
 from project import Project, Publisher, jobs_in
 
 from ecgflow.config.root import STUDIES
-from ecgflow.data.local_copy import LISTING, sha256
+from ecgflow.data.local_copy import LISTING
 from ecgflow.data.simulate import EMERGENCIES, simulate_record, write_listing, write_record
+from ecgflow.seals import sha256
 
 pytestmark = pytest.mark.release
 

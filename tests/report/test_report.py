@@ -1,5 +1,4 @@
 import io
-import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,21 +6,18 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from project import browser_page, jobs_in
+from project import browser_page
 
 from ecgflow.config.load import load_config
 from ecgflow.config.root import STUDIES
 from ecgflow.config.svm import WaveExperiment
-from ecgflow.errors import EcgflowError
-from ecgflow.pipeline import figures
-from ecgflow.pipeline.jobs import Jobs
 from ecgflow.report.figure_data import figure_data, spreadsheet_csv
 from ecgflow.report.page import write_results
 from ecgflow.report.published import load_paper
 from ecgflow.report.style import new_figure
 from ecgflow.report.summary import SCORE_COLUMNS, Summary
 from ecgflow.report.verdicts import Estimate, Evidence, assess
-from ecgflow.storage import seal
+from ecgflow.seals import seal
 from ecgflow.studies.svm.summary import _published
 
 TUTORIAL = ("ecg5000", "paper", "source-protocol", "balanced_accuracy")
@@ -209,33 +205,3 @@ def test_the_page_shows_verdicts_and_tables_and_all_its_links_lead_somewhere(tmp
         assert {"figures/svm-line.pdf", "figures/svm-line.csv", "#svm_claims"} <= set(links)
         for link in links:
             assert page.locator(link).count() == 1 if link[0] == "#" else (results / link).exists()
-
-
-def test_a_figure_is_rebuilt_alone_and_without_training(finished):
-    # A study whose data is not even fetched must stay out of it.
-    sources = {"sklearn-digits": "all"}
-    finished.configure({"explorer": {"heartbeats": None}, "data": {"sources": sources}})
-    file = finished.results / "figures/beats-filtration.csv"
-    data, before = file.read_bytes(), finished.written("results/demo/**/*.p*")
-    file.write_bytes(data.replace(b"line", b"LINE"))
-    shutil.rmtree(finished.plan().study("beats").folder)
-    output = finished.run("results/demo/figures/beats-filtration.pdf")
-    assert jobs_in(output) == {"summarise", "figure"}
-    assert file.read_bytes() == data
-    changed = dict(finished.written("results/demo/**/*.p*").items() - before.items())
-    assert {path.stem for path in changed if "summaries" not in path.parts} == {file.stem}
-    assert figures.is_current(finished.plan(), file.stem)
-
-
-def test_a_figure_of_other_results_spoils_the_reports_seal_and_a_typo_is_named(finished):
-    plan = finished.plan()
-    figures.place(plan, "beats-filtration")
-    assert Jobs(plan).report(["beats"]).is_done()
-    with pytest.raises(EcgflowError, match="the nearest is 'beats-filtration'"):
-        figures.is_current(plan, "beats-filtraton")
-
-    finished.configure({"beats": {"scoring": {"resamples": 101}}})
-    other = finished.plan()
-    shutil.copytree(plan.study("beats").folder, other.study("beats").folder)
-    figures.place(other, "beats-filtration")
-    assert not Jobs(plan).report(["beats"]).is_done()

@@ -14,7 +14,6 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from ecgflow.cli import steps
 from ecgflow.config.anomaly import Corruption
 from ecgflow.config.load import load_config, merge
-from ecgflow.data.local_copy import sha256
 from ecgflow.data.simulate import write_listing
 from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.intervals import patient_weights
@@ -23,6 +22,7 @@ from ecgflow.models.autoencoders import FoldedAutoencoder, RepeatAutoencoder, lo
 from ecgflow.monitor.alerts import ABNORMAL, PAUSE, TACHYCARDIA, Alert
 from ecgflow.monitor.episodes import Reference, compare
 from ecgflow.pipeline.plan import Plan
+from ecgflow.seals import sha256
 from ecgflow.signal.adaptation import adapt
 from ecgflow.storage import read_json
 from ecgflow.studies.anomaly.metrics import alert_metrics, rows_tested, score
@@ -48,8 +48,7 @@ def fetched(plan):
 
 def trained(plan):
     for source in fetched(plan).sources:
-        if plan.sources[source].reader:
-            steps.cache_records(plan, list(plan.entries(source).values()))
+        steps.cache_records(plan, list(plan.entries(source).values()))
     runs = plan.study("anomaly").runs
     steps.train(plan, runs, 0)
     return runs

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from ecgflow.cache.load import RecordCache
 from ecgflow.cli import steps
 from ecgflow.errors import EcgflowError
-from ecgflow.pipeline.jobs import Jobs
+from ecgflow.pipeline.batches import batches
 from ecgflow.storage import read_json
 
 STUDY = {
@@ -26,16 +26,12 @@ def run_study(project):
     plan = project.plan()
     for source in plan.sources:
         steps.fetch_source(plan, source)
-
-    def do(job):
-        for need in job.needs:
-            do(need)
-        if job.rule == "cache_records":
-            steps.cache_records(plan, job.items)
-        elif job.rule != "summarise":
-            steps.train(plan, job.items, 0)
-
-    do(Jobs(plan).summary("explorer"))
+        steps.cache_records(plan, list(plan.entries(source).values()))
+    for run in plan.study("explorer").runs:
+        for job in batches(plan, "beats") if run.needs else ():
+            if any(needed in job.items for needed in run.needs):
+                steps.train(plan, job.items, 0)
+        steps.train(plan, [run], 0)
     steps.summarise(plan, plan.study("explorer"))
     steps.write_report(plan, ["explorer"], {})
     return plan.study("explorer").runs

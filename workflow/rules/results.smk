@@ -1,47 +1,87 @@
+FIGURE, PAGE = RESULTS / "figures/{study}-{figure}", RESULTS / "{study}/{page}.html"
+
+
 rule write_report:
+    """Lay the current summaries out at fixed paths, and judge the papers' claims."""
     input:
-        needs("write_report"),
+        report_inputs,
     output:
-        marker("write_report"),
+        report(REPORT, category="report", labels={"result": "report"}),
+        RESULTS / "scores.csv",
+        RESULTS / "verdicts.csv",
+        RESULTS / "headline.csv",
+        RESULTS / "metrics.json",
     log:
-        log_file("write_report"),
+        LOGS / "write_report.log",
     localrule: True
+    resources:
+        results_folder=1,
+    params:
+        step=step("write_report"),
     shell:
-        STEP + LOGGED
+        f"{{params.step:q}} {LOGGED}"
 
 
 rule publish:
+    """Copy runs and summaries into MLflow."""
     input:
-        needs("publish"),
+        receipt_inputs,
     output:
-        marker("publish"),
+        RECEIPT,
     log:
-        log_file("publish"),
+        LOGS / "publish.log",
     localrule: True
+    params:
+        step=step("publish"),
     shell:
-        STEP + LOGGED
-
-
-@plainly
-def figure_summary(wildcards):
-    wait_for(SCHEDULE.plan.sources_of([study_of(wildcards.job)]))
-    return SCHEDULE.figure_needs(wildcards.job)
-
-
-@plainly
-def figure_request(wildcards):
-    return SCHEDULE.figure_request(wildcards.job)
+        f"{{params.step:q}} {LOGGED}"
 
 
 rule figure:
     """One figure, asked for by its path: its own study's runs are all that it needs."""
     input:
-        figure_request,
-        figure_summary,
+        placed_inputs("figure", f"{FIGURE}.pdf"),
     output:
-        multiext(f"{SCHEDULE.plan.results}/figures/{{job}}", *KINDS),
-    wildcard_constraints:
-        job=f"({'|'.join(STUDIES)})-[^/]+",
+        multiext(str(FIGURE), *current.FIGURE_KINDS),
+    log:
+        LOGS / "figure/{study}-{figure}.log",
     localrule: True
+    resources:
+        results_folder=1,
+    params:
+        step=step("figure"),
     shell:
-        STEP
+        f"{{params.step:q}} {LOGGED}"
+
+
+use rule figure as page with:
+    input:
+        placed_inputs("page", PAGE),
+    output:
+        PAGE,
+    log:
+        LOGS / "page/{study}-{page}.log",
+
+
+rule packaged_model:
+    """Replace the model that `ecgflow annotate` uses by default, and its card."""
+    input:
+        planned(lambda wildcards: summaries(["beats"])),
+    log:
+        LOGS / "packaged_model.log",
+    localrule: True
+    params:
+        step=step("packaged_model"),
+    shell:
+        f"{{params.step:q}} {LOGGED}"
+
+
+use rule packaged_model as packaged_monitor with:
+    input:
+        planned(lambda wildcards: summaries(["anomaly"])),
+    log:
+        LOGS / "packaged_monitor.log",
+    params:
+        step=step("packaged_monitor"),
+    message:
+        "Replace the model that `ecgflow monitor` uses by default, and its card."

@@ -6,7 +6,8 @@ from pkgutil import resolve_name
 import numpy as np
 
 from ecgflow.cache.entry import FORMAT, META, CacheEntry
-from ecgflow.storage import build_folder, write_json
+from ecgflow.seals import build_folder
+from ecgflow.storage import write_json
 
 
 def build_collection(entry: CacheEntry) -> None:

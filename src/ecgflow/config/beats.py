@@ -18,6 +18,9 @@ BeatInput = Literal["window", "betti", "spectrum", "features"]
 
 
 class BeatNetwork(Network):
+    inputs: list[BeatInput] = []
+    """The cached arrays that it is given, and keyed by. By default all; for the modular network,
+    those that its channels read."""
     training: Training | None = None
     """Laid over `beats.training`, for this network alone."""
     autoencoder_training: Training | None = None

@@ -218,8 +218,8 @@ class Compute(Section):
     """Files fetched at once from a source."""
     records_per_job: PositiveInt = 32
     """The most records in a shard of the feature stage."""
-    runs_per_job: PositiveInt = 3
-    """The most trainings packed into a job."""
+    runs_per_job: PositiveInt = 1
+    """The most trainings in a job. Of runs that take seconds, 3 to 24 count as one."""
     memory_mb: PositiveInt = 4000
     """Memory that a cluster job first asks for; doubled at each retry."""
     minutes: PositiveInt = 60

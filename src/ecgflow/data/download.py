@@ -15,12 +15,12 @@ from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 import requests
-from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
-from ecgflow.data.local_copy import LISTING, LocalCopy, parse_listing, sha256
+from ecgflow.data.local_copy import LISTING, LocalCopy, parse_listing
 from ecgflow.errors import EcgflowError
+from ecgflow.seals import sha256
 from ecgflow.storage import commit, draft_of, lock, replacing
 
 log = logging.getLogger(__name__)
@@ -38,8 +38,8 @@ class _WrongBytesError(Exception):
 _TRANSIENT = (requests.RequestException, _WrongBytesError)
 
 
-def fetch(local: LocalCopy, origin: Path | str, workers: int = 4) -> None:
-    """Bring the local copy in line with the listing at `origin`, a folder or URL."""
+def fetch_index(local: LocalCopy, origin: Path | str) -> dict[str, str]:
+    """Fetch what planning needs, the listing and the tables, and give the files' checksums."""
     with lock(local.folder):
         content, listing = b"", local.source.checksums
         if local.is_listed:
@@ -48,6 +48,18 @@ def fetch(local: LocalCopy, origin: Path | str, workers: int = 4) -> None:
         tables = local.tables(listing)
         for name in local.wrong_files(tables):
             _fetch_file(origin, name, local.folder, tables[name])
+        if local.is_listed:
+            with replacing(local.folder / LISTING) as draft:
+                draft.write_bytes(content)
+            with replacing(local.folder / f"{LISTING}.sha256") as draft:
+                draft.write_text(hashlib.sha256(content).hexdigest())
+        return listing
+
+
+def fetch(local: LocalCopy, origin: Path | str, workers: int = 4) -> None:
+    """Bring the local copy in line with the listing at `origin`, a folder or URL."""
+    listing = fetch_index(local, origin)
+    with lock(local.folder):
         files = local.files(listing)
         missing = local.wrong_files(files)
         if missing and local.source.archive:
@@ -55,7 +67,7 @@ def fetch(local: LocalCopy, origin: Path | str, workers: int = 4) -> None:
             missing = []
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with (
-            Progress(*columns, console=Console(stderr=True)) as progress,
+            Progress(*columns) as progress,
             ThreadPoolExecutor(workers) as pool,
         ):
             bar = progress.add_task(local.name, total=len(missing))
@@ -66,12 +78,7 @@ def fetch(local: LocalCopy, origin: Path | str, workers: int = 4) -> None:
                     progress.advance(bar)
             finally:
                 pool.shutdown(cancel_futures=True)
-        if local.is_listed:
-            with replacing(local.folder / LISTING) as draft:
-                draft.write_bytes(content)
-            with replacing(local.folder / f"{LISTING}.sha256") as draft:
-                draft.write_text(hashlib.sha256(content).hexdigest())
-        for record, reason in local.left_out(listing).items():
+        for record, reason in local.left_out().items():
             log.warning("%s/%s is left out: %s", local.name, record, reason)
 
 

@@ -1,10 +1,9 @@
 """Which records a source holds, which are wanted, and whether the local copies are right."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import filter as matching
 from functools import cache
 from pathlib import Path
@@ -14,10 +13,12 @@ from urllib.request import url2pathname
 
 from ecgflow.config.schema import Source
 from ecgflow.errors import EcgflowError
-from ecgflow.storage import read_json, write_json
+from ecgflow.seals import sha256, wrong_files
 
 LISTING = "SHA256SUMS.txt"
 SUFFIXES = (".hea", ".dat", ".atr")
+FETCHED = "fetched.txt"
+"""The wanted files and their checksums, as `sha256sum --check` reads them."""
 # DVC ignores folders of this name.
 RESTRICTED = "restricted"
 WHOLE = "all"
@@ -25,11 +26,7 @@ WHOLE = "all"
 _INSIDE = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*")
 
 
-def sha256(file: Path) -> str:
-    with file.open("rb") as handle:
-        return hashlib.file_digest(handle, "sha256").hexdigest()
-
-
+@cache
 def parse_listing(content: bytes) -> dict[str, str]:
     """File names and checksums from a `SHA256SUMS.txt`."""
     checksums = {}
@@ -39,6 +36,10 @@ def parse_listing(content: bytes) -> dict[str, str]:
         elif line.strip():
             raise EcgflowError(f"line {number} is not a checksum and a file name")
     return checksums
+
+
+def _read_listing(folder: Path) -> dict[str, str]:
+    return parse_listing((folder / LISTING).read_bytes())
 
 
 def select(names: Iterable[str], patterns: list[str]) -> list[str]:
@@ -61,6 +62,8 @@ class LocalCopy:
     exclude: dict[str, str]
     folder: Path
     mirror: str | None
+    foreseen: dict[str, str] = field(default_factory=dict, kw_only=True)
+    """For a simulated source, a listing to plan by before its records are written."""
 
     @property
     def origin(self) -> Path | str:
@@ -82,7 +85,24 @@ class LocalCopy:
     def listing(self) -> dict[str, str]:
         if not self.is_listed:
             return self.source.checksums
-        return parse_listing((self.folder / LISTING).read_bytes())
+        if (index := self.index()) is None:
+            raise EcgflowError(f"{self.name}'s list of files has not been fetched.")
+        return _read_listing(index)
+
+    def index(self) -> Path | None:
+        """The folder that has the source's listing and tables: its own, or else a mirror's."""
+        mirrored = self.origin if isinstance(self.origin, Path) and self.source.url else None
+        if self.source.simulated and not self.source.reader:
+            mirrored = None
+        with suppress(FileNotFoundError, EcgflowError):
+            if self._has_own_index(mirrored):
+                return self.folder
+        with suppress(OSError, EcgflowError):
+            if mirrored:
+                listing = _read_listing(mirrored) if self.is_listed else self.source.checksums
+                if all(sha256(mirrored / n) == c for n, c in self.tables(listing).items()):
+                    return mirrored
+        return None
 
     def records(self, listing: dict[str, str]) -> dict[str, dict[str, str]]:
         """Each wanted record's files and their checksums. A reader's files are one record."""
@@ -111,8 +131,9 @@ class LocalCopy:
     def files(self, listing: dict[str, str]) -> dict[str, str]:
         return {f: h for files in self.records(listing).values() for f, h in files.items()}
 
-    def left_out(self, listing: dict[str, str]) -> dict[str, str]:
+    def left_out(self) -> dict[str, str]:
         """Records asked for but not used, with the reason."""
+        listing = self.foreseen or self.listing()
         if self.source.reader:
             held = set(self._groups(listing) or ["*"])
             wanted = [self._excluded_as(name) for name in self._wanted_files(listing)]
@@ -123,60 +144,41 @@ class LocalCopy:
         excluded = {record: self.exclude[record] for record in wanted if record in self.exclude}
         return dict.fromkeys(absent, f"not in the source's {LISTING}") | excluded
 
+    def can_be_planned(self) -> bool:
+        """Whether its records and their checksums are known. Never uses the network."""
+        return bool(self.foreseen or self.index())
+
     def is_fetched(self) -> bool:
         """Whether every wanted file matches the listing. Never uses the network."""
-        try:
-            listing = self.listing()
-            if self.wrong_files(self.tables(listing)):
-                return False
-            files = self.files(listing)
-        except (FileNotFoundError, EcgflowError):
-            return False
+        with suppress(EcgflowError):
+            return self.index() == self.folder and not self.wrong_files(self.files(self.listing()))
+        return False
+
+    def fetched_text(self) -> str:
+        """See `FETCHED`."""
+        files = self.files(self.listing())
+        return "".join(f"{checksum}  {name}\n" for name, checksum in files.items())
+
+    def _has_own_index(self, mirrored: Path | None) -> bool:
         if not self.is_listed:
-            return not self.wrong_files(files)
-        origin = self.origin
-        if isinstance(origin, Path) and not self.source.simulated:
-            with suppress(OSError):
-                if (origin / LISTING).read_bytes() != (self.folder / LISTING).read_bytes():
-                    return False
+            return not self.wrong_files(self.tables(self.source.checksums))
+        content = (self.folder / LISTING).read_bytes()
+        with suppress(OSError):
+            if mirrored and (mirrored / LISTING).read_bytes() != content:
+                return False
         # A cut listing would look like a smaller source, so it is checked like the files.
-        try:
-            files[LISTING] = (self.folder / f"{LISTING}.sha256").read_text().strip()
-        except FileNotFoundError:
-            return False
-        return not self.wrong_files(files)
+        checksum = (self.folder / f"{LISTING}.sha256").read_text().strip()
+        return not self.wrong_files({LISTING: checksum} | self.tables(parse_listing(content)))
 
     def wrong_files(self, files: dict[str, str]) -> list[str]:
-        """Those missing or with another checksum. A file is read again only once it has changed."""
-        memo_file = self.folder / ".checked.json"
-        try:
-            memo = read_json(memo_file)
-        except (FileNotFoundError, ValueError):
-            memo = {}
-        wrong, learned = [], {}
-        for name, expected in files.items():
-            try:
-                status = (self.folder / name).stat()
-            except FileNotFoundError:
-                wrong.append(name)
-                continue
-            state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, expected]
-            if memo.get(name) == state:
-                continue
-            if sha256(self.folder / name) == expected:
-                learned[name] = state
-            else:
-                wrong.append(name)
-        if learned:
-            with suppress(OSError):  # A read-only copy is checked anew each time.
-                write_json(memo_file, memo | learned)
-        return wrong
+        return wrong_files(self.folder, files)
 
     def _groups(self, listing: dict[str, str]) -> dict[str, list[str]]:
         """What a reader's patterns choose among: its grouper's groups, or else single files."""
         if not self.source.grouper:
             return {name: [name] for name in listing}
-        return _grouped(self.source.grouper, self.folder.absolute(), *self.tables(listing).values())
+        folder = (self.index() or self.folder).absolute()
+        return _grouped(self.source.grouper, folder, *self.tables(listing).values())
 
     def _wanted_files(self, listing: dict[str, str]) -> list[str]:
         groups = self._groups(listing)

@@ -64,6 +64,16 @@ class Recording:
 
 
 @dataclass(frozen=True)
+class Annotations:
+    """Reference labels, with positions in samples: WFDB's beat symbols, and each new rhythm."""
+
+    beat_samples: np.ndarray
+    beat_symbols: np.ndarray
+    rhythm_samples: np.ndarray
+    rhythms: np.ndarray
+
+
+@dataclass(frozen=True)
 class Source:
     """A file whose header has been read, and whose leads are yet to be chosen."""
 

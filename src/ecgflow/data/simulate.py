@@ -13,7 +13,8 @@ import wfdb
 from scipy.signal import lfilter
 
 from ecgflow.config.schema import Simulation
-from ecgflow.data.local_copy import LISTING, sha256
+from ecgflow.data.local_copy import LISTING
+from ecgflow.seals import sha256
 
 # Rows are waves: centre (s from R), width (s), height in each lead (mV). P is first and T last.
 _P = [-0.17, 0.022, 0.13, 0.06]

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import ABOUT, FORMAT, PREDICTIONS, Run
-from ecgflow.storage import is_whole, read_versioned
+from ecgflow.seals import sealed_files, verify
+from ecgflow.storage import read_versioned
 
 Where = tuple[str, str, str]
 """A results name, a study and an experiment."""
@@ -22,8 +23,9 @@ class SavedRun:
 
     @classmethod
     def read(cls, folder: Path) -> "SavedRun":
-        if not (folder / ABOUT).is_file() or not is_whole(folder):
+        if ABOUT not in sealed_files(folder):
             raise EcgflowError(f"{folder} is not the folder of a finished run.")
+        verify(folder, ABOUT, PREDICTIONS)
         return cls(folder, read_versioned(folder / ABOUT, FORMAT))
 
     @property

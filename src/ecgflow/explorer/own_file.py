@@ -80,7 +80,8 @@ def _from_recording(
 ) -> tuple[ExampleTopology, Listing]:
     request.refuse("a recording", "labels", "predicted", "threshold")
     # These load wfdb and numba, which an array does without.
-    from ecgflow.data.annotations import AAMI, RecordError, read_labels
+    from ecgflow.data.annotations import AAMI, read_labels
+    from ecgflow.data.recording import RecordError
     from ecgflow.signal import rhythm, windows
 
     features = Features()

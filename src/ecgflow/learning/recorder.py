@@ -11,8 +11,9 @@ import pandas as pd
 
 from ecgflow.config.schema import Compute, Source
 from ecgflow.learning.provenance import provenance
-from ecgflow.learning.runs import ABOUT, CURVES, FORMAT, PREDICTIONS, RESULT, Run
-from ecgflow.storage import build_folder, read_json, write_json
+from ecgflow.learning.runs import ABOUT, CURVES, FAILED, FORMAT, PREDICTIONS, RESULT, Run
+from ecgflow.seals import build_folder
+from ecgflow.storage import read_json, write_json
 
 if TYPE_CHECKING:
     from ecgflow.learning.loop import Trainer
@@ -72,10 +73,11 @@ def record_run(
     """Build the run's folder with `train`, going on from an interrupted attempt's checkpoints."""
 
     def fill(draft: Path) -> None:
+        (draft / FAILED).unlink(missing_ok=True)
         origin = provenance(run.entries, sources)
         if not (draft / ABOUT).exists():
             fields = ("study", "experiment", "method", "split", "seed", "key", "title", "settings")
-            about = {name: getattr(run, name) for name in fields}
+            about = {name: getattr(run, name) for name in (*fields, "key_parts")}
             write_json(draft / ABOUT, {"format": FORMAT, "started": time.time(), **about, **origin})
         train(
             run,

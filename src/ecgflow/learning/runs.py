@@ -1,13 +1,12 @@
 """A run, and the files of its folder. Light enough to import while planning."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ecgflow.cache.entry import CacheEntry
-from ecgflow.config.schema import Features
-from ecgflow.errors import EcgflowError
 
 FORMAT = 1
 ABOUT = "run.json"
@@ -17,6 +16,8 @@ CURVES = "curves.json"
 PREDICTIONS = "predictions.parquet"
 RESULT = "result.json"
 """Written last: metrics, and whatever else the study keeps."""
+FAILED = ".failed"
+"""In a draft: the workflow gave up on it."""
 FIGURES, MODEL = "figures", "model"
 """Folders that a run may have, which go to MLflow as they are."""
 
@@ -36,14 +37,18 @@ class Run:
     tests: dict[str, frozenset[str]]
     """The records of each fixed test set, by experiment; empty if patients are drawn."""
     trainer: str
-    """The function that trains it, as `module:name`."""
-    uses_torch: bool
+    """The import path of the function that trains it."""
     key: str
     root: Path
+    key_parts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What the key is a digest of: `settings`, `data`, `code` and other `runs`."""
     needs: tuple["Run", ...] = ()
     """Runs whose folders it reads."""
-    weight: float = 1.0
-    """How much it counts toward `compute.runs_per_job`; less if it takes only seconds."""
+    uses_torch: bool = False
+    is_baseline: bool = False
+    """Whether it stays on a CPU when its study's training rule is sent to GPUs."""
+    per_job: int = 1
+    """For a run of seconds, how many make up one of `compute.runs_per_job`."""
 
     @property
     def test_records(self) -> frozenset[str]:
@@ -53,29 +58,22 @@ class Run:
     def title(self) -> str:
         return f"{self.experiment} {self.method} split {self.split} seed {self.seed}"
 
-    @property
+    @cached_property
     def folder(self) -> Path:
-        name = f"{self.experiment}-{self.method}-split{self.split}-seed{self.seed}-{self.key}"
+        name = folder_name(self.experiment, self.method, self.split, self.seed, self.key)
         return self.root / self.study / name
 
 
-@dataclass(frozen=True)
-class Planning:
-    """What a study plans its runs from, beside its own section of the config."""
-
-    features: Features
-    select: Callable[[list[str]], list[CacheEntry]]
-    """The caches that `source` and `source:set` names stand for."""
-    runs_of: Callable[[str], list[Run]]
-    """The runs of a study that this one builds on."""
-    root: Path
+def folder_name(experiment: str, method: str, split: object, seed: object, key: str) -> str:
+    return f"{experiment}-{method}-split{split}-seed{seed}-{key}"
 
 
-def refuse_leak(
-    experiment: str, trained: set[str], tested: set[str], allowed: Collection[str] = ()
-) -> None:
-    if leaked := sorted(trained & tested - set(allowed)):
-        raise EcgflowError(
-            f"Experiment {experiment} both trains on and tests patient {', '.join(leaked)}. "
-            "Move all of a person's records to one side."
-        )
+def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by dotted names, such as `training.epochs`."""
+    flat: dict[str, Any] = {}
+    for name, value in values.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
+    return flat

@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from ecgflow.models import ARRAY_OF
 from ecgflow.models.layers import ConvBranch, PReLU, Standardise, dense
 
 Layers = Sequence[Sequence[int]]
@@ -78,18 +79,21 @@ class ModularNetwork(nn.Module):
         super().__init__()
         if not channels or set(channels) - set(CHANNELS):
             raise ValueError(f"channels must be some of {', '.join(CHANNELS)}, not {channels}")
+        if missing := {ARRAY_OF.get(channel, "window") for channel in channels} - set(shapes):
+            raise ValueError(f"its channels need {min(missing)} among its `inputs`")
         leads, points = shapes["window"]
+        sizes = {name: shape[-1] for name, shape in shapes.items()}
         self.autoencoder = None
         if {"code", "residual"} & set(channels):
             self.autoencoder = Autoencoder(leads * points, autoencoder_widths)
         self.register_buffer("axes", torch.zeros(leads * points, components))
         vectors = {
             "code": (autoencoder_widths[-1], small_widths),
-            "spectrum": (leads * shapes["spectrum"][-1], small_widths),
-            "features": (shapes["features"][0] + components, feature_widths),
+            "spectrum": (leads * sizes.get("spectrum", 0), small_widths),
+            "features": (sizes.get("features", 0) + components, feature_widths),
         }
         waves = (points, wave_layers, wave_parts)
-        curves = (shapes["betti"][-1], betti_layers, betti_parts)
+        curves = (sizes.get("betti", 0), betti_layers, betti_parts)
         series = {"waveform": waves, "residual": waves, "sublevel": curves, "superlevel": curves}
         self.scalers, self.branches = nn.ModuleDict(), nn.ModuleDict()
         joined = 0
@@ -129,14 +133,14 @@ class ModularNetwork(nn.Module):
     @torch.no_grad()
     def _views(self, beats: Mapping[str, Tensor]) -> dict[str, Tensor]:
         wave = centred(beats["window"])
-        curves = beats["betti"].float().log1p()
-        views = {
-            "waveform": wave,
-            "sublevel": curves[:, :, 0],
-            "superlevel": curves[:, :, 1],
-            "spectrum": beats["spectrum"].float().flatten(1),
-            "features": torch.cat([beats["features"].float(), wave.flatten(1) @ self.axes], 1),
-        }
+        views = {"waveform": wave}
+        if "betti" in beats:
+            views["sublevel"], views["superlevel"] = beats["betti"].float().log1p().unbind(2)
+        if "spectrum" in beats:
+            views["spectrum"] = beats["spectrum"].float().flatten(1)
+        if "features" in beats:
+            components = wave.flatten(1) @ self.axes
+            views["features"] = torch.cat([beats["features"].float(), components], 1)
         if self.autoencoder is not None:
             views["code"], views["residual"] = self.autoencoder(beats["window"])
         return views

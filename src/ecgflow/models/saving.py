@@ -15,7 +15,7 @@ from zipfile import BadZipFile
 from safetensors import SafetensorError
 
 from ecgflow.errors import EcgflowError
-from ecgflow.keys import code_digest, has_source
+from ecgflow.keys import digest, has_source, module_digests
 from ecgflow.storage import read_json, replacing, write_json
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def save_model(
             draft.write_bytes(content)
     checks = {
         "sha256": {name: sha256(content).hexdigest() for name, content in files.items()},
-        "code": {path: code_digest(path) for path in classes if _is_users(path)},
+        "code": {path: _users_code(path) for path in classes if _is_users(path)},
     }
     write_json(folder / SPEC, {"format": FORMAT, "kind": kind, **about, **checks})
 
@@ -93,7 +93,7 @@ def open_model(folder: Path | str, kind: str) -> Iterator[SavedModel]:
         if (found := about.pop("kind")) != kind:
             raise EcgflowError(f"{folder} holds a saved {found}, and no saved {kind}.")
         for path, recorded in about.pop("code", {}).items():
-            if _is_users(path) and code_digest(path) != recorded:
+            if _is_users(path) and _users_code(path) != recorded:
                 raise EcgflowError(
                     f"{path}, or code that it uses, has changed since the {kind} in {folder} was "
                     "saved. Train it again, or put that code back."
@@ -115,6 +115,11 @@ def _description(folder: Path, kind: str) -> dict[str, Any]:
         " Of each method in `continual.saved`, the run with split 0 and the first seed has one."
     )
     raise EcgflowError(f"{folder} holds no saved {kind}.{advice * (kind == 'learner')}")
+
+
+def _users_code(path: str) -> str:
+    """Without ecgflow's part in it, such as a base class, so that a model outlives an upgrade."""
+    return digest({m: part for m, part in module_digests(path).items() if _is_users(f"{m}.")})
 
 
 def _is_users(path: str) -> bool:

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ecgflow.data.annotations import Annotations, read_labels
-from ecgflow.data.recording import Recording
+from ecgflow.data.recording import Annotations, Recording
 from ecgflow.data.simulate import fibrillation
 from ecgflow.monitor.episodes import Reference
 from ecgflow.monitor.features import FeatureExtractor, Features
@@ -18,10 +17,10 @@ _LONGEST_SECONDS = 3600
 
 
 def augment(
-    recording: Recording, speeds: list[float], rng: np.random.Generator
+    recording: Recording, labels: Annotations, speeds: list[float], rng: np.random.Generator
 ) -> Iterator[tuple[Features, Reference]]:
     """The record as it is, one lead of it, and an edited copy at each multiple of its speed."""
-    fs, labels = recording.fs, read_labels(recording)
+    fs = recording.fs
     samples = recording.read(0, round(_LONGEST_SECONDS * fs))
     leads = samples.shape[1]
 

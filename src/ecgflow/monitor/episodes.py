@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ecgflow.data.annotations import AAMI, Annotations
+from ecgflow.data.annotations import AAMI
+from ecgflow.data.recording import Annotations
 from ecgflow.monitor.alerts import (
     ABNORMAL,
     FIBRILLATION,

@@ -14,7 +14,8 @@ from ecgflow.learning.runs import Run
 
 
 def refuse_duplicates(runs: Iterable[Run], local_copies: Mapping[str, LocalCopy]) -> None:
-    """A cohort's copies among its own rows are refused earlier, with the sheet's mistakes."""
+    """It reads the sources' raw files, the first time. A cohort's copies among its own rows are
+    refused earlier, with the sheet's mistakes."""
     cohorts = {name: one for name, one in local_copies.items() if isinstance(one, CohortCopy)}
     experiments = {(run.experiment, id(run.entries)): run for run in runs} if cohorts else {}
     for run in experiments.values():

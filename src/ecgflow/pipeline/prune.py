@@ -2,16 +2,17 @@
 
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 
 from ecgflow.config.load import load_config, preset_names
-from ecgflow.data.local_copy import LISTING, shelf
 from ecgflow.errors import EcgflowError
 from ecgflow.pipeline.plan import RESULTS, Plan
-from ecgflow.pipeline.schedule import STATE
+from ecgflow.pipeline.state import STARTED, STATE
+from ecgflow.seals import CONTENTS
 from ecgflow.storage import draft_of, lock, read_json
 
 _KEYED = re.compile(r".+-[0-9a-f]{12}(\.partial)?")
@@ -24,7 +25,7 @@ def unused_folders() -> list[Path]:
     with. Downloads are never listed, nor is anything outside this project's folder.
     """
     settings: list[dict[str, Any]] = [{"preset": preset} for preset in preset_names()]
-    settings += [read_json(file)["overrides"] for file in STATE.glob("*/started.json")]
+    settings += [read_json(file)["overrides"] for file in STATE.glob(f"*/{STARTED}")]
     keep: set[Path] = set()
     for file in RESULTS.glob("*/current.json"):
         current = read_json(file)
@@ -42,22 +43,18 @@ def unused_folders() -> list[Path]:
             found.update(local.folder.parent.glob(f"{local.name}-*"))
         found.update(caches.glob("*/*/*"), caches.glob("restricted/*/*/*"))
         found.update(plan.results.glob("runs/*/*"), plan.results.glob("summaries/*"))
-        # Without its listing, a source's results cannot be told from current ones. A cohort that
-        # was never simulated, though, has none.
-        unlisted = {
-            h.name for h in local_copies if h.is_listed and not (h.folder / LISTING).exists()
-        }
-        unknown = {name for name in unlisted if not plan.sources[name].simulated}
-        for name, source in plan.sources.items():
+        # Without its listing, a source's results cannot be told from current ones.
+        unknown = {one.name for one in local_copies if not (one.foreseen or one.index())}
+        for name in plan.sources:
             if name in unknown:
-                unplanned.add(shelf(caches, source) / name)
-            elif name not in unlisted:
+                unplanned.add(plan.caches(name))
+            else:
                 keep.update(entry.folder for entry in plan.entries(name).values())
         for study in plan.study_names:
             if unknown.intersection(plan.sources_of([study])):
                 unplanned.add(plan.results / "runs" / study)
                 keep.update(plan.results.glob(f"summaries/{study}-*"))
-            elif not unlisted.intersection(plan.sources_of([study])):
+            else:
                 keep.update(plan.study(study).folders)
     keep = {path.resolve() for folder in keep for path in (folder, draft_of(folder))}
     return sorted(
@@ -72,7 +69,7 @@ def unused_folders() -> list[Path]:
 
 
 def delete(folders: list[Path]) -> None:
-    for started in STATE.glob("*/started.json"):
+    for started in STATE.glob(f"*/{STARTED}"):
         try:
             with lock(started.parent).acquire(timeout=0):
                 pass
@@ -81,3 +78,9 @@ def delete(folders: list[Path]) -> None:
     for folder in folders:
         shutil.rmtree(folder)
         Path(lock(folder).lock_file).unlink(missing_ok=True)
+    shards = Path("work").glob("*/caches/**/shard*.json")
+    for file in [*RESULTS.glob(f"*/batches/**/{CONTENTS}"), *shards]:
+        if not all(Path(folder).exists() for folder in read_json(file)["folders"]):
+            file.unlink()
+            with suppress(OSError):
+                file.parent.rmdir()

@@ -7,7 +7,8 @@ from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.predictions import SavedRun, Where
 from ecgflow.learning.runs import ABOUT
 from ecgflow.pipeline.plan import RESULTS
-from ecgflow.storage import is_whole, read_json
+from ecgflow.seals import is_whole
+from ecgflow.storage import read_json
 from ecgflow.tracking.receipts import DATABASE, server_uri
 
 

@@ -14,7 +14,8 @@ from ecgflow.report.sections import Results, Section, section
 from ecgflow.report.style import SIMULATED
 from ecgflow.report.templates import render
 from ecgflow.report.verdicts import VERDICTS
-from ecgflow.storage import replacing, seal, sealed_files, write_json
+from ecgflow.seals import seal, sealed_files
+from ecgflow.storage import replacing, write_json
 
 
 def write_results(

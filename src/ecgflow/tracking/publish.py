@@ -15,7 +15,8 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag, V
 
 from ecgflow.learning import runs
 from ecgflow.report import summary
-from ecgflow.storage import is_whole, read_json, read_versioned
+from ecgflow.seals import is_whole, sealed_files, verify
+from ecgflow.storage import read_json, read_versioned
 from ecgflow.tracking.artifacts import log_files, log_model
 from ecgflow.tracking.registry import register
 from ecgflow.tracking.store import experiment_id, open_store
@@ -56,14 +57,17 @@ class _Publisher:
     def _publish_run(self, folder: Path, finished: bool) -> bool:
         about = read_versioned(folder / runs.ABOUT, runs.FORMAT)
         identity = {name: about[name] for name in ("experiment", "method", "split", "seed")}
-        settings = as_params(about["settings"])
+        settings = runs.flattened(about["settings"])
         run_id = self._open(folder.parents[2].name, about, about["started"], identity | settings)
         if run_id is None:
             return False
         curves = read_json(folder / runs.CURVES) if (folder / runs.CURVES).exists() else {}
         self.client.log_batch(run_id, metrics=list(_curve_points(curves)))
         if not finished:
+            status = "FAILED" if (folder / runs.FAILED).exists() else "RUNNING"
+            self.client.update_run(run_id, status)
             return False
+        verify(folder)
         result = read_json(folder / runs.RESULT)
         log_files(self.client, run_id, folder, about, result.get("classes"))
         model_id = log_model(self.client, run_id, folder, about)
@@ -88,9 +92,9 @@ class _Publisher:
             for row in about["headline"]
         ]
         self.client.log_batch(run_id, metrics=scores)
-        for part in (part for part in folder.iterdir() if part.is_dir()):
-            self.client.log_artifacts(run_id, str(part), part.name)
-        self.client.log_artifact(run_id, str(folder / summary.SCORES))
+        verify(folder)
+        for name in sealed_files(folder).keys() - {summary.ABOUT}:
+            self.client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
         self.client.set_terminated(run_id, end_time=made)
         return True
 
@@ -101,7 +105,14 @@ class _Publisher:
         experiment, existing = self._experiment(about["study"])
         key = f"{name}/{about['key']}"
         run = existing.get(key)
-        if run and (run.info.status == "FINISHED" or run.info.lifecycle_stage == "deleted"):
+        if run and run.info.lifecycle_stage == "deleted":
+            return None
+        if run and run.info.start_time < _milliseconds(started):
+            # It was forced or damaged, and made again. The user's notes on the first are kept.
+            self.client.delete_tag(run.info.run_id, _KEY_TAG)
+            self.client.update_run(run.info.run_id, name=f"{run.info.run_name} (replaced)")
+            run = None
+        if run and run.info.status == "FINISHED":
             return None
         if run is None:
             code, marked = about["code"], " (simulated)" if about["simulated"] else ""
@@ -150,16 +161,6 @@ def _dataset(name: str, source: Mapping[str, Any]) -> DatasetInput:
     return DatasetInput(
         Dataset(name, source["digest"], "http", address, profile=json.dumps(profile))
     )
-
-
-def as_params(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in values.items():
-        if isinstance(value, dict):
-            flat |= as_params(value, f"{prefix}{name}.")
-        else:
-            flat[prefix + name] = value
-    return flat
 
 
 def _milliseconds(seconds: float) -> int:

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from ecgflow.keys import digest
+
 DATABASE, ARTIFACTS = Path("mlflow.db"), Path("mlruns")
 RECEIPTS = ARTIFACTS / ".receipts"
 
@@ -11,13 +13,10 @@ def server_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
-def has_receipt(receipt: str) -> bool:
-    file = RECEIPTS / receipt
-    # A store that has moved needs a publication to mend its paths.
-    is_here = file.exists() and file.read_bytes() == bytes(Path.cwd())
-    return is_here and (server_uri() is not None or DATABASE.exists())
+def receipt_text(results: str) -> str:
+    """What a receipt says once results of that digest are in this store.
 
-
-def write_receipt(receipt: str) -> None:
-    RECEIPTS.mkdir(parents=True, exist_ok=True)
-    (RECEIPTS / receipt).write_bytes(bytes(Path.cwd()))
+    It covers the project's place, since publishing mends the paths of a store that has moved.
+    """
+    is_there = bool(server_uri()) or DATABASE.exists()
+    return f"Published {digest(results, server_uri(), str(Path.cwd()), is_there)}\n"

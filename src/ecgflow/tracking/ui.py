@@ -12,7 +12,6 @@ from pathlib import Path
 from mlflow.exceptions import MlflowException
 
 from ecgflow.errors import EcgflowError
-from ecgflow.learning.runs import CURVES
 from ecgflow.tracking.publish import folders_under, publish
 from ecgflow.tracking.receipts import ARTIFACTS, server_uri
 from ecgflow.tracking.store import local_uri
@@ -40,7 +39,7 @@ def watch(results: Path, server: subprocess.Popen[bytes] | None = None) -> None:
     """Publish whatever changes, until interrupted or until `server` ends."""
     published: set[tuple[Path, float]] = set()
     while server is None or server.poll() is None:
-        states = {(folder, _last_epoch_time(folder)) for folder in folders_under(results)}
+        states = {(folder, _last_change(folder)) for folder in folders_under(results)}
         changed = sorted(folder for folder, _ in states - published)
         if changed and try_publish(changed) is not None:
             published = states
@@ -79,8 +78,8 @@ def serve(results: Path, port: int) -> None:
             server.terminate()
 
 
-def _last_epoch_time(folder: Path) -> float:
+def _last_change(folder: Path) -> float:
     try:
-        return (folder / CURVES).stat().st_mtime
+        return folder.stat().st_mtime  # A new epoch or a failure renames or adds a file in it.
     except FileNotFoundError:
         return 0.0

@@ -2,7 +2,6 @@
 
 # Keys, seals and locks that die with their process take the place of Snakemake's own records,
 # which do not travel with DVC and need --unlock after a kill. See docs/architecture.md.
-rerun-triggers: [mtime]
 ignore-incomplete: true
 nolock: true
 scheduler: greedy

@@ -6,9 +6,12 @@ default-resources:
   # slurm_account: my-lab
   # slurm_partition: cpu
 set-resources:
-  train_networks:
+  # Take a study out to train it on CPUs.
+  train_beats: &gpu
     gpu: 1
     # slurm_partition: gpu
+  train_anomaly: *gpu
+  train_continual: *gpu
 
 executor: slurm
 jobs: 100
@@ -23,7 +26,6 @@ slurm-init-seconds-before-status-checks: 5
 seconds-between-status-checks: 5
 
 # As in the default profile.
-rerun-triggers: [mtime]
 ignore-incomplete: true
 nolock: true
 scheduler: greedy

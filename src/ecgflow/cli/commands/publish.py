@@ -25,7 +25,7 @@ def command(
 def results_here() -> Path:
     """Refuses a folder that is no project, before MLflow makes a store in it."""
     from ecgflow.pipeline.plan import RESULTS
-    from ecgflow.pipeline.schedule import STATE
+    from ecgflow.pipeline.state import STATE
 
     if not RESULTS.is_dir() and not STATE.is_dir():
         raise EcgflowError(f"There is no {RESULTS}/ here: run the workflow or `dvc pull` first.")

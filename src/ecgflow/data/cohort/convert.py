@@ -12,7 +12,6 @@ import numpy as np
 import wfdb
 
 from ecgflow.config.schema import Cohort
-from ecgflow.data.annotations import Annotations
 from ecgflow.data.cohort import frames
 from ecgflow.data.cohort.checks import check_recordings, open_row
 from ecgflow.data.cohort.file_cache import cached_answers
@@ -20,9 +19,10 @@ from ecgflow.data.cohort.labels import read_beats
 from ecgflow.data.cohort.local_copy import FORMAT, MANIFEST, CohortCopy
 from ecgflow.data.cohort.rows import Row, read_rows, shared_patients
 from ecgflow.data.formats.names import lead_key
-from ecgflow.data.local_copy import LISTING, SUFFIXES, sha256
-from ecgflow.data.recording import RecordError, Recording
+from ecgflow.data.local_copy import LISTING, SUFFIXES
+from ecgflow.data.recording import Annotations, RecordError, Recording
 from ecgflow.keys import digest
+from ecgflow.seals import sha256
 from ecgflow.storage import lock, replacing, write_json
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ecgflow.config.schema import Cohort
-from ecgflow.data.annotations import BEAT_SYMBOLS, Annotations, read_labels
+from ecgflow.data.annotations import BEAT_SYMBOLS, read_labels
 from ecgflow.data.cohort.rows import renamed
 from ecgflow.data.formats.sheet import listed, read_sheet
 from ecgflow.data.formats.values import to_number
-from ecgflow.data.recording import RecordError, Recording
+from ecgflow.data.recording import Annotations, RecordError, Recording
 from ecgflow.errors import EcgflowError
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx")

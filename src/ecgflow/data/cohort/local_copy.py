@@ -7,7 +7,7 @@ from typing import Any
 
 from ecgflow.config.schema import Cohort, Source
 from ecgflow.data.cohort.rows import Row, read_rows
-from ecgflow.data.local_copy import RESTRICTED, LocalCopy
+from ecgflow.data.local_copy import LISTING, RESTRICTED, LocalCopy
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import code_digest, digest
 from ecgflow.storage import read_versioned
@@ -41,6 +41,13 @@ class CohortCopy(LocalCopy):
     def notes(self) -> Path:
         """The folder for what need not be worked out twice. It may be deleted."""
         return self.data_dir / RESTRICTED / ".notes"
+
+    def index(self) -> Path | None:
+        converted = all((self.folder / name).exists() for name in (MANIFEST, LISTING))
+        return self.folder if converted else None
+
+    def can_be_planned(self) -> bool:
+        return self.is_fetched()
 
     def manifest(self) -> dict[str, Any]:
         return read_versioned(self.folder / MANIFEST, FORMAT)

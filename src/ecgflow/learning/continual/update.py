@@ -17,7 +17,7 @@ from ecgflow.learning.continual.learner import Recipe
 from ecgflow.learning.continual.outputs import Outputs
 from ecgflow.learning.continual.saved import SavedLearner, probe_of
 from ecgflow.learning.splits import random_split
-from ecgflow.storage import build_folder
+from ecgflow.seals import build_folder
 
 TABLE = "forgetting.csv"
 MOST_CLASSES, MOST_FRAMES = 100, 200_000

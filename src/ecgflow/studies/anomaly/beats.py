@@ -10,8 +10,7 @@ from scipy.ndimage import percentile_filter
 
 from ecgflow.cache.entry import CacheEntry
 from ecgflow.cache.load import RecordCache
-from ecgflow.data.annotations import AAMI, read_labels
-from ecgflow.data.readers import open_file
+from ecgflow.data.annotations import AAMI
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
@@ -114,18 +113,16 @@ def _people(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFram
         return rows.assign(patient=entry.patient, record=entry.id, partition=partition)
 
     adapted = run.settings["experiment"]["adapt"]
-    parts = [_record(entry.raw, entry.key, adapted) for entry in run.entries]
+    parts = [_record(entry.folder.absolute(), adapted) for entry in run.entries]
     tables = [table(entry, rows) for entry, (_, rows) in zip(run.entries, parts, strict=True)]
     return np.concatenate([values for values, _ in parts]), pd.concat(tables, ignore_index=True)
 
 
 @lru_cache(256)  # A job holds several runs on the same records.
-def _record(raw: Path, key: str, adapted: bool) -> tuple[np.ndarray, pd.DataFrame]:
-    recording = open_file(raw)
-    labels, signal = (
-        read_labels(recording),
-        condition(recording.read, recording.length, recording.fs),
-    )
+def _record(folder: Path, adapted: bool) -> tuple[np.ndarray, pd.DataFrame]:
+    cache = RecordCache(folder)
+    recording, labels = cache.recording(), cache.labels()
+    signal = condition(recording.read, recording.length, recording.fs)
     times = labels.beat_samples / recording.fs
     shapes = shapes_of(beat_segments(signal, times * signal.rate))
     rows = pd.DataFrame(

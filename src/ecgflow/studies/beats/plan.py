@@ -1,19 +1,22 @@
 """The runs that the config asks of this study. Light enough to import while planning."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from ecgflow.cache.entry import CacheEntry
+from ecgflow.cache.entry import BEAT_INPUTS, CacheEntry
 from ecgflow.config.beats import Baseline, BeatNetwork, Beats, Experiment, SequenceNetwork
-from ecgflow.config.schema import Network
+from ecgflow.config.schema import Features, Network
 from ecgflow.errors import EcgflowError
-from ecgflow.keys import code_digest, digest
-from ecgflow.learning.runs import Planning, Run, refuse_leak
+from ecgflow.learning.planning import Planning, need_beat_labels, refuse_leak
+from ecgflow.learning.runs import Run
+from ecgflow.models import ARRAY_OF
+
+_MODULAR = "ecgflow.models.modular.ModularNetwork"
 
 
-def sources_used(beats: Beats) -> list[str]:
-    groups = [group for experiment in beats.experiments.values() for group in _groups(experiment)]
-    return sorted({group.partition(":")[0] for group in groups})
+def records_used(beats: Beats) -> dict[str, list[str]]:
+    return {name: _groups(experiment) for name, experiment in beats.experiments.items()}
 
 
 def summary_settings(beats: Beats) -> dict[str, Any]:
@@ -21,7 +24,6 @@ def summary_settings(beats: Beats) -> dict[str, Any]:
 
 
 def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
-    features, select = planning.features, planning.select
     methods: dict[str, BeatNetwork | SequenceNetwork | Baseline] = {
         **beats.sequence_networks,
         **beats.networks,
@@ -30,64 +32,58 @@ def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
     runs = []
     for name, experiment in beats.experiments.items():
         named = {name: experiment.test_records, **experiment.further_tests}
-        tests = {
-            n: frozenset(e.id for e in select(groups)) for n, groups in named.items() if groups
-        }
-        entries = select(_groups(experiment))
+        tests = {n: frozenset(e.id for e in planning.select(g)) for n, g in named.items() if g}
+        entries = planning.select(_groups(experiment))
         _check(name, experiment, entries, tests)
-        data = digest([(e.id, e.key) for e in entries], {n: sorted(t) for n, t in tests.items()})
-        # Another method, seed or random split adds runs and changes none.
-        counts = {"methods", "seeds"} | (set() if experiment.cross_validate else {"splits"})
-        protocol = experiment.model_dump(exclude=counts)
-        for method_name, method in methods.items():
-            if method_name not in (experiment.methods or methods):
-                continue
-            settings: dict[str, Any] = {
-                "experiment": experiment,
-                "method": method,
-                "features": features,
-            }
-            module = "baseline"
-            if isinstance(method, SequenceNetwork):
-                if experiment.task != "aami":
-                    continue
-                module = "sequence_network"
-            elif isinstance(method, BeatNetwork):
-                module = "network"
-                # Its own or shared, a setting has one name in MLflow.
-                settings |= {
-                    "method": Network(model=method.model, params=method.params),
-                    "training": method.training or beats.training,
-                    "autoencoder_training": method.autoencoder_training
-                    or beats.autoencoder_training,
-                    "stretching": beats.stretching,
-                }
-            shared = digest(
-                settings | {"experiment": protocol},
-                data,
-                code_digest(f"{__package__}.train.{module}"),
-                code_digest(method.model.rpartition(".")[0]),
-            )
-            runs += [
-                Run(
-                    study="beats",
-                    experiment=name,
-                    method=method_name,
-                    split=split,
-                    seed=seed,
-                    settings=settings,
+        counts = ["methods", "seeds", *([] if experiment.cross_validate else ["splits"])]
+        for label, method in methods.items():
+            can_run = experiment.task == "aami" or not isinstance(method, SequenceNetwork)
+            if can_run and label in (experiment.methods or methods):
+                settings, how = _training_of(method, beats, planning.features)
+                runs += planning.runs(
+                    name,
+                    label,
+                    product(range(experiment.splits), experiment.seeds),
                     entries=entries,
                     tests=tests,
-                    trainer=f"{__package__}.train.{module}:train",
-                    uses_torch=not isinstance(method, Baseline),
-                    key=digest(shared, name, method_name, split, seed),
-                    root=planning.root,
+                    settings={"experiment": experiment, **settings},
+                    counts=[f"experiment.{option}" for option in counts],
+                    classes=[method.model],
+                    **how,
                 )
-                for split, seed in product(range(experiment.splits), experiment.seeds)
-            ]
     if not runs:
         raise EcgflowError("No experiment has a method that can run in it.")
     return runs
+
+
+def _training_of(
+    method: BeatNetwork | SequenceNetwork | Baseline, beats: Beats, features: Features
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A method's settings, and how it is trained, as arguments of `Planning.runs`."""
+    if isinstance(method, SequenceNetwork):
+        how = {"trainer": "train.sequence_network.train", "reads": ["recording"]}
+        return {"method": method}, how | {"uses_torch": True}
+    if isinstance(method, Baseline):
+        how = {"trainer": "train.baseline.train", "reads": method.inputs}
+        return {"method": method, "features": features}, how | {"is_baseline": True, "per_job": 9}
+    inputs = method.inputs or _default_inputs(method)
+    # Its own or shared, a setting has one name in MLflow.
+    settings = {
+        "method": Network(model=method.model, params=method.params),
+        "features": features,
+        "inputs": inputs,
+        "training": method.training or beats.training,
+        "autoencoder_training": method.autoencoder_training or beats.autoencoder_training,
+        "stretching": beats.stretching,
+    }
+    return settings, {"trainer": "train.network.train", "reads": inputs, "uses_torch": True}
+
+
+def _default_inputs(network: BeatNetwork) -> Sequence[str]:
+    """All arrays; for the modular network, those that its channels read."""
+    channels = network.params.get("channels") if network.model == _MODULAR else None
+    wanted = {"window", *map(ARRAY_OF.get, channels)} if channels else BEAT_INPUTS
+    return [name for name in BEAT_INPUTS if name in wanted]
 
 
 def _groups(experiment: Experiment) -> list[str]:
@@ -101,8 +97,7 @@ def _check(
     tested = frozenset().union(*tests.values())
     if len(tested) < sum(map(len, tests.values())):
         raise EcgflowError(f"The test sets of experiment {name} overlap.")
-    if unlabelled := sorted({e.source for e in entries if e.reader or not e.beat_labels}):
-        raise EcgflowError(f"Experiment {name} needs beat labels; {unlabelled[0]} has none.")
+    need_beat_labels(name, entries)
     trained = {entry.patient for entry in entries if entry.id not in tested}
     if not trained:
         raise EcgflowError(f"Experiment {name} has no record left to train on.")

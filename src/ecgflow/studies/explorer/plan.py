@@ -6,16 +6,19 @@ from ecgflow.cache.entry import CacheEntry
 from ecgflow.config.explorer import Digits, Explorer, Heartbeats
 from ecgflow.errors import EcgflowError
 from ecgflow.explorer import web_files
-from ecgflow.keys import code_digest, digest
-from ecgflow.learning.runs import Planning, Run
+from ecgflow.keys import digest
+from ecgflow.learning.planning import Planning
+from ecgflow.learning.runs import Run
 
 
-def sources_used(explorer: Explorer) -> list[str]:
-    return [explorer.digits.source] if explorer.digits else []
+def records_used(explorer: Explorer) -> dict[str, list[str]]:
+    return {"digits": [explorer.digits.source] if explorer.digits else [], "beats": []}
 
 
-def studies_used(explorer: Explorer) -> list[str]:
-    return ["beats"] if explorer.heartbeats else []
+def methods_used(explorer: Explorer) -> list[tuple[str, str, str]]:
+    """The study, experiment and method of each run that it builds on."""
+    page = explorer.heartbeats
+    return [("beats", page.experiment, page.method)] if page else []
 
 
 def summary_settings(explorer: Explorer) -> dict[str, Any]:
@@ -25,23 +28,15 @@ def summary_settings(explorer: Explorer) -> dict[str, Any]:
 def plan_runs(explorer: Explorer, planning: Planning) -> list[Run]:
     def page(
         name: str, section: Digits | Heartbeats, entries: list[CacheEntry], *needs: Run
-    ) -> Run:
-        settings = {"page": section, "voters": explorer.voters}
-        module = f"{__package__}.train.{name}"
-        inputs = [entry.key for entry in entries], [run.key for run in needs]
-        return Run(
-            study="explorer",
-            experiment=name,
-            method="maps",
-            split=0,
-            seed=section.layout.seed,
-            settings=settings,
+    ) -> list[Run]:
+        return planning.runs(
+            name,
+            "maps",
+            [(0, section.layout.seed)],
+            trainer=f"train.{name}.explore",
             entries=entries,
-            tests={},
-            trainer=f"{module}:explore",
-            uses_torch=False,
-            key=digest(settings, inputs, code_digest(module), web_files()),
-            root=planning.root,
+            settings={"page": section, "voters": explorer.voters, "web": digest(web_files())},
+            reads=["window"],
             needs=needs,
         )
 
@@ -50,12 +45,12 @@ def plan_runs(explorer: Explorer, planning: Planning) -> list[Run]:
         entries = planning.select([digits.source])
         if not entries[0].reader:
             raise EcgflowError(f"explorer.digits needs images, and {digits.source} holds ECGs.")
-        runs.append(page("digits", digits, entries))
+        runs += page("digits", digits, entries)
     if heartbeats := explorer.heartbeats:
         model = _model_run(heartbeats, planning.runs_of("beats"))
         tested = model.tests.get(model.experiment)
         entries = [entry for entry in model.entries if not tested or entry.id in tested]
-        runs.append(page("beats", heartbeats, entries, model))
+        runs += page("beats", heartbeats, entries, model)
     return runs
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 import torch
 
 from ecgflow.cache.entry import CacheEntry
+from ecgflow.cache.load import RecordCache
 from ecgflow.config.anomaly import MonitorExperiment, Rules
-from ecgflow.data.annotations import read_labels
-from ecgflow.data.readers import open_file
+from ecgflow.data.recording import Annotations, Recording
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
 from ecgflow.learning.splits import fold_split
@@ -39,7 +39,7 @@ def train(run: Run, recorder: Recorder) -> None:
     augmented = [
         (entry.patient, *version)
         for entry in trained
-        for version in augment(open_file(entry.raw), experiment.speeds, rng)
+        for version in augment(*_labelled(entry), experiment.speeds, rng)
     ]
 
     torch.manual_seed(run.seed)
@@ -68,14 +68,19 @@ def train(run: Run, recorder: Recorder) -> None:
     recorder.save_result(predictions, run_metrics(predictions, run), patients=patients)
 
 
+def _labelled(entry: CacheEntry) -> tuple[Recording, Annotations]:
+    cache = RecordCache(entry.folder)
+    return cache.recording(), cache.labels()
+
+
 def _evaluate(model: MonitorModel, entries: Iterable[CacheEntry], name: str) -> list[pd.DataFrame]:
     tables = []
     for entry in entries:
-        recording = open_file(entry.raw)
+        recording, labels = _labelled(entry)
         fs, leads = recording.fs, len(recording.channels)
         no_runs = Rules(**model.about["rules"]).model_copy(update={"run_beat": 1.0})
         variants = {"main": (leads, None), "one-lead": (1, None), "rhythm-only": (leads, no_runs)}
-        reference = Reference.of(read_labels(recording), recording.length, fs)
+        reference = Reference.of(labels, recording.length, fs)
         size = round(_SECONDS_A_READ * fs)
         for variant, (count, rules) in variants.items():
             stream = AlertStream(model, fs, count, rules)

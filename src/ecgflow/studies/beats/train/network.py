@@ -7,7 +7,6 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from ecgflow.cache.entry import BEAT_INPUTS
 from ecgflow.config.beats import Experiment
 from ecgflow.config.schema import Network
 from ecgflow.evaluation.metrics import classification_metrics
@@ -26,7 +25,7 @@ def train(run: Run, recorder: Recorder) -> None:
     trainer = recorder.trainer()
     task = load_task(run)
     torch.manual_seed(run.seed)
-    shapes = task.shapes(list(BEAT_INPUTS))
+    shapes = task.shapes(run.settings["inputs"])
     classifier = NetworkClassifier(
         ModelSpec(
             method.model, method.params, task.classes, shapes, run.settings["features"].model_dump()
@@ -37,7 +36,7 @@ def train(run: Run, recorder: Recorder) -> None:
     if isinstance(autoencoder := getattr(model, "autoencoder", None), nn.Module):
         _fit_autoencoder(autoencoder, run, task, trainer)
     targets = task.train["target"].to_numpy(copy=True)
-    data = trainer.hold(task.beats.arrays(task.train))
+    data = trainer.hold(task.beats.arrays(task.train, list(shapes)))
     if callable(calibrate := getattr(model, "calibrate", None)):
         calibrate(data)
 
@@ -49,7 +48,7 @@ def train(run: Run, recorder: Recorder) -> None:
     )
 
     def loss_of(model: nn.Module, batch: Batch) -> Tensor:
-        logits = model({name: batch[name] for name in BEAT_INPUTS})
+        logits = model({name: batch[name] for name in shapes})
         return nn.functional.cross_entropy(logits, batch["target"], held_weights)
 
     trainer.fit(
@@ -105,7 +104,10 @@ def _validator(
     classifier: NetworkClassifier, task: Task, experiment: Experiment, weights: np.ndarray
 ) -> Callable[[], dict[str, float]]:
     rows = thin(task.validation, experiment.per_patient_class)
-    arrays, targets = task.beats.arrays(rows), rows["target"].to_numpy()
+    arrays, targets = (
+        task.beats.arrays(rows, list(classifier.spec.shapes)),
+        rows["target"].to_numpy(),
+    )
 
     def validate() -> dict[str, float]:
         probabilities = classifier.predict_proba(arrays)

@@ -1,7 +1,6 @@
 """Train and test a network that reads sequences of beats.
 
-Signals come from the raw records, by the path that `ecgflow annotate` takes, so its scores are
-those of that command.
+The cached samples take the path that `ecgflow annotate` takes, so its scores are that command's.
 """
 
 from collections.abc import Iterator
@@ -12,8 +11,9 @@ import torch
 import wfdb
 from wfdb.processing import bxb
 
+from ecgflow.cache.entry import ANNOTATIONS
+from ecgflow.cache.load import RecordCache
 from ecgflow.config.beats import SequenceNetwork
-from ecgflow.data.readers import open_file
 from ecgflow.data.recording import Recording
 from ecgflow.learning.labelling import Labelled, label_recording
 from ecgflow.learning.recorder import Recorder
@@ -32,13 +32,13 @@ def train(run: Run, recorder: Recorder) -> None:
     method: SequenceNetwork = run.settings["method"]
     trainer = recorder.trainer()
     task = load_task(run)
-    raw = {entry.id: entry.raw for entry in run.entries}
+    caches = task.beats.caches
 
     segments, records, first = [], [], 0
     for record, rows in task.train.groupby("record"):
-        recording = open_file(raw[record])
+        recording = caches[record].recording()
         signal = condition(recording.read, recording.length, recording.fs)
-        times = rows["sample"].to_numpy() / recording.fs
+        times = rows["sample"].to_numpy() / caches[record].meta["fs"]
         segments.append(beat_segments(signal, times * signal.rate))
         beats, targets = first + np.arange(len(rows)), rows["target"].to_numpy()
         records.append(Sequence.recorded(beats, rr_intervals(times)[:-1], targets))
@@ -58,31 +58,34 @@ def train(run: Run, recorder: Recorder) -> None:
         table
         for partition, part in (("validation", task.validation), ("test", task.test))
         for record, rows in part.groupby("record")
-        for table in _predict(classifier, open_file(raw[record]), rows, partition)
+        for table in _predict(classifier, caches[record], rows, partition)
     ]
     task.save(recorder, pd.concat(tables))
 
 
 def _predict(
-    classifier: NetworkClassifier, recording: Recording, rows: pd.DataFrame, partition: str
+    classifier: NetworkClassifier, cache: RecordCache, rows: pd.DataFrame, partition: str
 ) -> Iterator[pd.DataFrame]:
-    one_lead = open_file(recording.path, lead=recording.lead_names[0])
+    recording, one_lead = cache.recording(), cache.recording(leads=1)
+    samples = np.rint(rows["sample"].to_numpy() * recording.fs / cache.meta["fs"]).astype(np.int64)
     for variant, leads in (("main", recording), ("one-lead", one_lead)):
-        labelled = label_recording(classifier, leads, rows["sample"].to_numpy())
+        labelled = label_recording(classifier, leads, samples)
         yield as_predictions(rows, labelled.called, partition, variant)
-    matched = match_detected(recording, label_recording(classifier, recording))
+    reference = wfdb.read_annotations(cache.file(ANNOTATIONS))
+    matched = match_detected(reference, recording, label_recording(classifier, recording))
     known = {column: rows[column].iloc[0] for column in ("patient", "record")}
     yield matched.assign(**known, sample=-1, partition=partition, variant=DETECTED)
 
 
-def match_detected(recording: Recording, labelled: Labelled) -> pd.DataFrame:
+def match_detected(
+    reference: wfdb.Annotation, recording: Recording, labelled: Labelled
+) -> pd.DataFrame:
     """A row for each reference or detected beat, paired as EC57 says, from the first sample on.
 
     `bxb` gives counts alone, so the rows carry no position.
     """
-    reference = wfdb.read_annotations(recording.path, annotator="atr")
     symbols = labelled.called["predicted"].tolist()
-    found = wfdb.Annotation(recording.path.name, "test", labelled.samples, symbols)
+    found = wfdb.Annotation("found", "test", labelled.samples, symbols)
     counts = bxb(reference, found, recording.fs, recording.length, start=0).counts
     pairs = [
         (NO_BEAT if true in "OX" else true, called)

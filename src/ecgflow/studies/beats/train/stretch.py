@@ -26,7 +26,7 @@ def predict_stretched(
         for factor in stretching.factors:
             for kind in ("stretch", "warp"):
                 if factor == 1:
-                    arrays = task.beats.arrays(rows)
+                    arrays = task.beats.arrays(rows, list(classifier.spec.shapes))
                 else:
                     arrays = stretched_beats(cache, rows["beat"], features, **{kind: factor})
                 yield predict(classifier, rows, arrays, "test", f"{kind}-{factor:g}")
