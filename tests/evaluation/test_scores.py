@@ -9,8 +9,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from ecgflow.config.beats import Scoring
 from ecgflow.evaluation.intervals import estimate_with_interval, patient_weights
 from ecgflow.evaluation.metrics import classification_metrics, confusion
-from ecgflow.studies.beats.confusions import Confusions
-from ecgflow.studies.beats.metrics import score
+from ecgflow.studies.beats.metrics import Confusions, score
 from ecgflow.studies.beats.tasks import label_beats
 
 labels = st.sampled_from("NSV")

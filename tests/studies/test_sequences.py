@@ -22,7 +22,7 @@ from ecgflow.models.context import ContextNetwork, component_counts
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.segments import CENTRE, beat_segments
 from ecgflow.studies.beats.train import splicing
-from ecgflow.studies.beats.train.sequence_fit import fit_sequences
+from ecgflow.studies.beats.train.sequence_network import fit_sequences
 from ecgflow.topology import betti_curves
 
 UNSPLICED = dict.fromkeys(Splicing.model_fields, 0)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ecgflow.evaluation.metrics import defined_mean
 from ecgflow.kernels import njit
 
 
@@ -21,6 +22,13 @@ def weighted_auc(
     ends_tie = np.append(ranked[1:] != ranked[:-1], True)
     cells = 2 * np.asarray(patient, np.int64)[order] + np.asarray(positive, bool)[order]
     return np.asarray(_sweep(cells, ends_tie, np.ascontiguousarray(weights.T, np.float64)))
+
+
+def macro_auc(scores: np.ndarray, labels: np.ndarray) -> float:
+    """The mean AUC of those columns that have both positives and negatives."""
+    alike, once = np.zeros(len(scores), int), np.ones((1, 1))
+    pairs = zip(scores.T, labels.T == 1, strict=True)
+    return defined_mean([weighted_auc(s, y, alike, once) for s, y in pairs]).item()
 
 
 @njit(cache=True)

@@ -12,12 +12,13 @@ from torch import nn
 
 from ecgflow.config.continual import Method, Optimiser
 from ecgflow.errors import EcgflowError
-from ecgflow.evaluation.forgetting import macro_auc, transfer_metrics
+from ecgflow.evaluation.ranking import macro_auc
 from ecgflow.learning.continual.examples import Task
 from ecgflow.learning.continual.learner import Learner, Recipe
 from ecgflow.learning.continual.outputs import Outputs
 from ecgflow.learning.continual.rivals import project
 from ecgflow.models.frames import FrameNetwork
+from ecgflow.studies.continual.metrics import transfer_metrics
 from ecgflow.studies.continual.similarity import curriculum, task_similarity
 
 HOME = "ecgflow.learning.continual"

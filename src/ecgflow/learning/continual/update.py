@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ecgflow.errors import EcgflowError
-from ecgflow.evaluation.forgetting import macro_auc
+from ecgflow.evaluation.ranking import macro_auc
 from ecgflow.learning.continual.examples import Task, prepare, take
 from ecgflow.learning.continual.learner import Recipe
 from ecgflow.learning.continual.outputs import Outputs

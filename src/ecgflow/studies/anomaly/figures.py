@@ -12,8 +12,7 @@ from sklearn.metrics import roc_curve
 
 from ecgflow.evaluation.scores import select
 from ecgflow.monitor.episodes import GRACE_SECONDS
-from ecgflow.report.panels import legend_above, one_panel, panel_row
-from ecgflow.report.style import COLOURS, GREY, new_figure
+from ecgflow.report.style import COLOURS, GREY, legend_above, new_figure, one_panel, panel_row
 from ecgflow.studies.anomaly.metrics import NORMAL
 
 Examples = Mapping[str, np.ndarray]

@@ -13,10 +13,14 @@ from ecgflow.evaluation.predictions import group_runs
 from ecgflow.evaluation.scores import ALL, MAIN, select
 from ecgflow.learning.runs import Run
 from ecgflow.report.summary import Summary
-from ecgflow.studies.beats.confusions import count_confusions
-from ecgflow.studies.beats.figures import scores as score_figures
-from ecgflow.studies.beats.figures import shapes as shape_figures
-from ecgflow.studies.beats.metrics import HEADLINE, difference_name, fitting_calibration, score
+from ecgflow.studies.beats import figures
+from ecgflow.studies.beats.metrics import (
+    HEADLINE,
+    count_confusions,
+    difference_name,
+    fitting_calibration,
+    score,
+)
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
@@ -55,18 +59,18 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
         beats = BeatSet(sorted(drawable))
         summary.add_figure(
             "beats-filtration",
-            shape_figures.filtration_figure(beats),
+            figures.filtration_figure(beats),
             "A window, its components at one level, its barcode and its two Betti curves.",
         )
         summary.add_figure(
             "beats-mean-curves",
-            shape_figures.mean_curves_figure(beats),
+            figures.mean_curves_figure(beats),
             "Mean Betti curves by AAMI class. Bands hold the middle half of the patients.",
         )
     if pairs := [p for p in scoring.compare if difference_name(p) in set(headline["method"])]:
         summary.add_figure(
             "beats-topology-table",
-            score_figures.topology_table(headline, pairs),
+            figures.topology_table(headline, pairs),
             "The same splits, seeds and budget, with and without the Betti curves.",
         )
     stretched = means[means["variant"].str.startswith("stretch")]
@@ -74,18 +78,18 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
         shown = [one for one in counted if set(pair) <= set(one.methods)]
         summary.add_figure(
             "beats-heart-rate",
-            score_figures.heart_rate_figure(means, shown, pair, scoring),
+            figures.heart_rate_figure(means, shown, pair, scoring),
             "Whether topology withstands slow and fast hearts, with 95% intervals. The stretched "
             "beats are a sample from each patient and class, so compare them with factor 1.",
         )
     for one in counted:
         summary.add_figure(
             f"beats-confusion-{one.experiment}",
-            score_figures.confusion_figure(one),
+            figures.confusion_figure(one),
             f"Confusion matrices for {one.experiment}.",
         )
         summary.add_figure(
             f"beats-patients-{one.experiment}",
-            score_figures.patient_figure(one),
+            figures.patient_figure(one),
             f"Each test patient's accuracy in {one.experiment}.",
         )

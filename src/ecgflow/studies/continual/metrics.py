@@ -8,7 +8,6 @@ import pandas as pd
 
 from ecgflow.evaluation import scores
 from ecgflow.evaluation.comparison import Scorer
-from ecgflow.evaluation.forgetting import transfer_metrics
 from ecgflow.evaluation.intervals import Bootstrap, Metrics, without_resampling
 from ecgflow.evaluation.metrics import defined_mean
 from ecgflow.evaluation.predictions import read_predictions
@@ -32,6 +31,26 @@ def auc_matrices(
     for (variant, partition, stage, task), by_class in cells.items():
         matrices[variant, partition][stage, task] = defined_mean(by_class)
     return matrices
+
+
+def transfer_metrics(auc: np.ndarray) -> Metrics:
+    """Average AUC, three kinds of backward transfer, and the mean AUC on a task just learned.
+
+    The first four are those of Kiyasseh, Zhu and Clifton (2021), doi:10.1038/s41467-021-24483-0.
+
+    `auc[i, j]` is the AUC on task j after learning task i; further axes are kept. If only its last
+    row is known, as after joint training, there is an average alone.
+    """
+    metrics, last = {"average_auc": defined_mean(auc[-1])}, len(auc) - 1
+    if np.isnan(auc[:-1]).all():
+        return metrics
+    changes = [auc[j + 1 :, j] - auc[j, j] for j in range(last)]
+    return metrics | {
+        "bwt": defined_mean([change[-1] for change in changes]),
+        "bwt_t": defined_mean([change[0] for change in changes]),
+        "bwt_lambda": defined_mean([defined_mean(change) for change in changes]),
+        "learning_auc": defined_mean([auc[j, j] for j in range(len(auc))]),
+    }
 
 
 def run_metrics(rows: pd.DataFrame) -> dict[str, float]:

@@ -11,8 +11,7 @@ from ecgflow.evaluation.scores import ALL, MAIN, select
 from ecgflow.learning.runs import Run
 from ecgflow.report.published import load_paper
 from ecgflow.report.summary import Summary
-from ecgflow.studies.continual.figures import scores as score_figures
-from ecgflow.studies.continual.figures import storage as storage_figures
+from ecgflow.studies.continual import figures
 from ecgflow.studies.continual.metrics import PAIR_SCORED, lacking_classes, score
 from ecgflow.studies.continual.plan import CLOPS, ORDERS, RULES
 from ecgflow.studies.continual.similarity import STORAGE, curriculum
@@ -32,7 +31,7 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
         if traced := group_runs((run for run in own if run.settings["traced"]), "method"):
             summary.add_figure(
                 f"continual-curves-{name}",
-                score_figures.curves_figure(traced),
+                figures.curves_figure(traced),
                 f"{name}: each task's AUC while the tasks are learned in turn, for the first seed "
                 "and averaged over splits. A line is dotted before its own shaded block.",
             )
@@ -72,7 +71,7 @@ def _add_table(summary: Summary, run: Run, means: pd.DataFrame) -> None:
         caption += "where its data and protocol differ."
         caption += " Its joint training was 12-way." if name == "class" else ""
     title = f"{name}: {', '.join(entry.source for entry in run.entries)}"
-    figure = score_figures.table_figure(means, paper, title)
+    figure = figures.table_figure(means, paper, title)
     summary.add_figure(f"continual-table-{name}", figure, caption)
 
 
@@ -87,7 +86,7 @@ def _add_storage(summary: Summary, run: Run, storage: pd.DataFrame) -> None:
     )
     summary.add_figure(
         f"continual-storage-{run.experiment}",
-        storage_figures.storage_figure(storage, drawable, run),
+        figures.storage_figure(storage, drawable, run),
         f"{run.experiment}: the storage scores in CLOPS's first run{ending}",
     )
 
@@ -98,7 +97,7 @@ def _add_ablations(
     if ablations.storage and ablations.acquisition:
         summary.add_figure(
             "continual-ablations",
-            score_figures.ablation_figure(select(means, method=CLOPS), ablations),
+            figures.ablation_figure(select(means, method=CLOPS), ablations),
             f"{ablations.scenario}: average test AUC, from one seed on {ablations.grid_splits} of "
             "the splits. Where all is stored or all replayed, the rule for choosing has no effect.",
         )
@@ -106,7 +105,7 @@ def _add_ablations(
     orders = [" → ".join(curriculum(storage, easy_first)) for easy_first in (True, False)]
     summary.add_figure(
         "continual-order",
-        storage_figures.order_figure(storage, changes),
+        figures.order_figure(storage, changes),
         f"{ablations.scenario}: task similarity in the first split, and what another rule or order "
         f"changes on {ablations.splits} of the splits, with 95% intervals. In the first, "
         f"easy-to-hard is {orders[0]}, and hard-to-easy is {orders[1]}.",

@@ -9,7 +9,7 @@ import pandas as pd
 from torch import Tensor
 
 from ecgflow.config.continual import Method, Scenario
-from ecgflow.evaluation.forgetting import macro_auc
+from ecgflow.evaluation.ranking import macro_auc
 from ecgflow.learning.continual.examples import Task
 from ecgflow.learning.continual.learner import Learner, Recipe
 from ecgflow.learning.continual.outputs import Outputs

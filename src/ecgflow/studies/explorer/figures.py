@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ecgflow.explorer import EMBEDDINGS, in_order
-from ecgflow.report.panels import panel_row
-from ecgflow.report.style import COLOURS
+from ecgflow.report.style import COLOURS, panel_row
 
 _PAGE_COLOURS = [COLOURS[i] for i in (0, 3, 2, 4, 1, 5)]
 

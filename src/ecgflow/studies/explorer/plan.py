@@ -33,7 +33,7 @@ def plan_runs(explorer: Explorer, planning: Planning) -> list[Run]:
             name,
             "maps",
             [(0, section.layout.seed)],
-            trainer=f"train.{name}.explore",
+            trainer=f"train.{name}",
             entries=entries,
             settings={"page": section, "voters": explorer.voters, "web": digest(web_files())},
             reads=["window"],

@@ -11,7 +11,7 @@ from ecgflow.learning.runs import Run
 from ecgflow.report.summary import Summary
 from ecgflow.studies.explorer.figures import maps_figure
 from ecgflow.studies.explorer.metrics import score
-from ecgflow.studies.explorer.train.record import PAGE, UNEMBEDDED
+from ecgflow.studies.explorer.train import PAGE, UNEMBEDDED
 
 _PAGES = {
     "digits": "see why two digits are near or far.",

@@ -13,8 +13,7 @@ from ecgflow.models.confidence import LEAST_ASSURANCE
 from ecgflow.report.published import Paper, load_paper
 from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
-from ecgflow.studies.svm.figures import scores as figures
-from ecgflow.studies.svm.figures.confidence import density_figures
+from ecgflow.studies.svm import figures
 from ecgflow.studies.svm.metrics import HEADLINE, Outcome, score
 from ecgflow.studies.svm.train import load_waves
 
@@ -73,7 +72,7 @@ def illustrations(
         "values: nested, on the same folds, with paired 95% intervals. Each p is from a paired "
         "permutation test of whether any kernel, or any view, differs in accuracy.",
     )
-    densities, confidence = density_figures(outcomes)
+    densities, confidence = figures.density_figures(outcomes)
     yield "densities", densities, "Three estimates of each class's held-out decision values."
     yield (
         "confidence",

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 import wfdb
+from torch import Tensor, nn
 from wfdb.processing import bxb
 
 from ecgflow.cache.entry import ANNOTATIONS
@@ -16,16 +17,17 @@ from ecgflow.cache.load import RecordCache
 from ecgflow.config.beats import SequenceNetwork
 from ecgflow.data.recording import Recording
 from ecgflow.learning.labelling import Labelled, label_recording
+from ecgflow.learning.loop import Batch, Trainer, descend
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.models.classifiers import ModelSpec, NetworkClassifier
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.segments import LEADS, LENGTH, beat_segments
-from ecgflow.studies.beats.confusions import DETECTED, NO_BEAT
+from ecgflow.studies.beats.metrics import DETECTED, NO_BEAT
 from ecgflow.studies.beats.tasks import as_predictions, load_task
-from ecgflow.studies.beats.train.sequence_fit import fit_sequences
-from ecgflow.studies.beats.train.splicing import Sequence
+from ecgflow.studies.beats.train.distortion import distort
+from ecgflow.studies.beats.train.splicing import Sequence, splice
 
 
 def train(run: Run, recorder: Recorder) -> None:
@@ -94,3 +96,38 @@ def match_detected(
         for _ in range(count)
     ]
     return pd.DataFrame(pairs, columns=["label", "predicted"])
+
+
+def fit_sequences(
+    model: nn.Module,
+    segments: np.ndarray,
+    records: list[Sequence],
+    method: SequenceNetwork,
+    trainer: Trainer,
+) -> None:
+    """Fit it to spliced and distorted sequences of beats."""
+    held = torch.as_tensor(segments, device=trainer.device)
+    count = method.sequences_per_epoch
+    data: dict[str, Tensor] = {}
+
+    def draw(rng: np.random.Generator) -> np.ndarray:
+        """Splice anew for each epoch, from its own seed."""
+        data.update(
+            trainer.hold(splice(records, count, method.sequence_beats, method.splicing, rng))
+        )
+        return np.arange(count)
+
+    def loss_of(model: nn.Module, batch: Batch) -> Tensor:
+        with torch.autocast(trainer.device.type, enabled=False):
+            distorted = distort(held, batch)
+        logits = model({"segment": distorted, "interval": batch["interval"]})
+        targets = batch["target"].long()
+        losses = nn.functional.cross_entropy(
+            logits.flatten(0, -2), targets.flatten(), reduction="none"
+        )
+        return (
+            method.loss_knee
+            * (losses.view(targets.shape).mean(-1) / method.loss_knee).log1p().mean()
+        )
+
+    trainer.fit("classifier", model, data, descend(loss_of), method.training, draw)

@@ -1,1 +1,0 @@
-"""One run for each page."""
