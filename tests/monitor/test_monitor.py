@@ -116,7 +116,7 @@ def test_the_causal_filter_ignores_how_a_stream_is_cut(cuts):
     samples = 5 + np.random.default_rng(0).normal(size=(500, 2))
     stream = LiveSignal(RATE, 2)
     stretches = [stream.extend(piece) for piece in np.split(samples, sorted(cuts))]
-    pieces = np.hstack([stretch.rows[WAVE, :, HISTORY:] for stretch in stretches]).T
+    pieces = np.hstack([rows[WAVE, :, HISTORY:] for rows, _ in stretches]).T
     sections = signal.butter(2, (0.5, 40), "bandpass", fs=RATE, output="sos")
     np.testing.assert_allclose(pieces, signal.sosfilt(sections, samples - samples[0], 0), atol=1e-9)
 

@@ -1,4 +1,4 @@
-"""Alerts from samples as they arrive. `api.Monitor` wraps `stream`, which runs these in turn:
+"""Alerts from samples as they arrive. `api.Monitor` wraps `AlertStream`, which runs these:
 
     features    conditioning, then detection, then beat_features and rhythm_features
     inference   the two networks give probabilities for each candidate beat and each second

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ecgflow.config.anomaly import Rules
+from ecgflow.monitor.detection import BEAT_DELAY
 from ecgflow.monitor.features import Features
-from ecgflow.monitor.inference import BEAT_DELAY
 
 ABNORMAL, LOST = "abnormal_beat", "signal_lost"
 TACHYCARDIA, FIBRILLATION, PAUSE = "ventricular_tachycardia", "ventricular_fibrillation", "pause"

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from ecgflow.data.recording import check_limits
 from ecgflow.errors import EcgflowError
 from ecgflow.monitor.alerts import Alert
+from ecgflow.monitor.inference import AlertStream
 from ecgflow.monitor.networks import MonitorModel
-from ecgflow.monitor.stream import AlertStream
 
 PACKAGED_MONITOR = Path(__file__).with_name("model")
 

@@ -24,22 +24,15 @@ LEAD_MEASURES, BEAT_MEASURES = 13, 12
 LEAD_VALUES = LEAD_MEASURES + 2 * _POINTS
 
 
-class LiveBeats:
-    def __init__(self, leads: int) -> None:
-        # The clusters, and after them the last two beats.
-        self._shapes = np.zeros((_CLUSTERS + 2, leads, _POINTS))
-        self._stats = np.zeros((_CLUSTERS, 3))
-        self._rhythm = np.array([-0.8 * RATE, 0.8, 0.8, 0.05, 0.0])
-
-    def describe(
-        self, rows: np.ndarray, first: int, found: np.ndarray, levels: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """`(beats, leads, LEAD_VALUES)`, all zero for a missing lead; `(beats, BEAT_MEASURES)`."""
-        return _describe(rows, first, found, levels, self._shapes, self._stats, self._rhythm)
+def beat_state(leads: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `shapes`, `stats` and `rhythm` that `describe_beats` carries from call to call."""
+    # The clusters, and after them the last two beats.
+    shapes = np.zeros((_CLUSTERS + 2, leads, _POINTS))
+    return shapes, np.zeros((_CLUSTERS, 3)), np.array([-0.8 * RATE, 0.8, 0.8, 0.05, 0.0])
 
 
 @njit(cache=True)
-def _describe(
+def describe_beats(
     rows: np.ndarray,
     first: int,
     found: np.ndarray,
@@ -48,6 +41,7 @@ def _describe(
     stats: np.ndarray,
     rhythm: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """`(beats, leads, LEAD_VALUES)`, all zero for a missing lead; `(beats, BEAT_MEASURES)`."""
     leads = rows.shape[1]
     by_lead = np.zeros((len(found), leads, LEAD_VALUES))
     common = np.zeros((len(found), BEAT_MEASURES))

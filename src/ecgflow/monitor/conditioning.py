@@ -1,7 +1,5 @@
 """Filter and resample samples as they arrive, and keep the last few seconds."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.signal import sosfilt
 
@@ -14,14 +12,6 @@ ENVELOPE_DELAY = len(QRS_BAND) // 2 + len(QRS_SPAN) // 2
 WAVE, BAND, ENVELOPE, MISSING = range(4)
 # Anything larger is no measurement, and its square would overflow.
 _LARGEST = 1e30
-
-
-class Stretch(NamedTuple):
-    rows: np.ndarray
-    """`(4, leads, HISTORY + new samples)`. A column depends on no later input, so `ENVELOPE`
-    runs `ENVELOPE_DELAY` columns behind `WAVE`."""
-    first: int
-    """The stream's sample, at `RATE`, in column 0."""
 
 
 class LiveSignal:
@@ -38,8 +28,12 @@ class LiveSignal:
         self._rows[MISSING] = 1
         self._taken = self._made = 0
 
-    def extend(self, samples: np.ndarray) -> Stretch:
-        """Take one or more samples by leads; NaN where missing."""
+    def extend(self, samples: np.ndarray) -> tuple[np.ndarray, int]:
+        """Take one or more samples by leads; NaN where missing.
+
+        Returns rows of `(4, leads, HISTORY + new samples)` at `RATE`, and the sample in column 0.
+        No column depends on later input, so `ENVELOPE` runs `ENVELOPE_DELAY` behind `WAVE`.
+        """
         bridged, missing = _bridge(samples, self._held, self._fs)
         taken, made = self._taken, self._made
         self._taken += len(samples)
@@ -49,7 +43,7 @@ class LiveSignal:
         # Another memory layout would have numba compile again, in mid-stream.
         rows = _append(self._rows, np.ascontiguousarray(waves), missing, self._last, places)
         self._rows = rows[:, :, -HISTORY:].copy()
-        return Stretch(rows, made - HISTORY)
+        return rows, made - HISTORY
 
 
 @njit(cache=True)

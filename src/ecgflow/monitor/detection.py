@@ -7,10 +7,12 @@ passed on as weak, since a network classifies them all.
 import numpy as np
 
 from ecgflow.kernels import njit
-from ecgflow.monitor.conditioning import ENVELOPE, ENVELOPE_DELAY, HISTORY, MISSING, Stretch
+from ecgflow.monitor.conditioning import ENVELOPE, ENVELOPE_DELAY, HISTORY, MISSING
 from ecgflow.signal.conditioning import RATE
 
 LOOKAHEAD = 54
+BEAT_DELAY = (LOOKAHEAD + 1) / RATE
+"""Seconds from a beat until it is classified."""
 STEP = RATE // 4
 _REFRACTORY = 25
 _BLOCKS, _STEPS_A_BLOCK = 5, 8
@@ -23,22 +25,19 @@ LEVEL, FLOOR, WEIGHT, USUAL = range(4)
 COLUMN, HEIGHT, WEAK = range(3)
 
 
-class LiveDetector:
-    def __init__(self, leads: int) -> None:
-        self._extremes = np.full((2, leads, _BLOCKS * _STEPS_A_BLOCK), np.nan)
-        self._levels = np.zeros((4, leads))
-        # The last strong peak's sample and height, and the last peak's sample.
-        self._latest = np.array([-10.0 * RATE, 0.0, -10.0 * RATE])
-
-    def find(self, stretch: Stretch) -> tuple[np.ndarray, np.ndarray]:
-        """The stretch's possible beats, and the levels in force at each of its new columns."""
-        return _find(stretch.rows, stretch.first, self._extremes, self._levels, self._latest)
+def detector_state(leads: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The `extremes`, `levels` and `latest` that `detect_beats` carries from call to call."""
+    extremes = np.full((2, leads, _BLOCKS * _STEPS_A_BLOCK), np.nan)
+    # The last strong peak's sample and height, and the last peak's sample.
+    latest = np.array([-10.0 * RATE, 0.0, -10.0 * RATE])
+    return extremes, np.zeros((4, leads)), latest
 
 
 @njit(cache=True)
-def _find(
+def detect_beats(
     rows: np.ndarray, first: int, extremes: np.ndarray, levels: np.ndarray, latest: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The possible beats in `rows`, and the levels in force at each new column."""
     new = rows.shape[2] - HISTORY
     found, count = np.empty((new // 8 + 1, 3)), 0
     in_force = np.empty((new, *levels.shape))

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ecgflow.monitor.beat_features import LiveBeats
+from ecgflow.monitor.beat_features import beat_state, describe_beats
 from ecgflow.monitor.conditioning import MISSING, LiveSignal
-from ecgflow.monitor.detection import COLUMN, WEAK, LiveDetector
+from ecgflow.monitor.detection import COLUMN, WEAK, detect_beats, detector_state
 from ecgflow.monitor.rhythm_features import SWING, describe_windows
 from ecgflow.signal.conditioning import RATE
 
@@ -37,18 +37,18 @@ class Features:
 class FeatureExtractor:
     def __init__(self, fs: float, leads: int) -> None:
         self._signal = LiveSignal(fs, leads)
-        self._detector, self._beats = LiveDetector(leads), LiveBeats(leads)
+        self._detector, self._beats = detector_state(leads), beat_state(leads)
 
     def extract(self, samples: np.ndarray) -> Features:
-        stretch = self._signal.extend(np.array(samples, np.float64, order="C"))
-        found, levels = self._detector.find(stretch)
-        ends, windows = describe_windows(stretch, levels)
-        gone = stretch.rows[MISSING].min(axis=0)
+        rows, first = self._signal.extend(np.array(samples, np.float64, order="C"))
+        found, levels = detect_beats(rows, first, *self._detector)
+        ends, windows = describe_windows(rows, first, levels)
+        gone = rows[MISSING].min(axis=0)
         return Features(
-            (stretch.first + found[:, COLUMN]) / RATE,
+            (first + found[:, COLUMN]) / RATE,
             found[:, WEAK] > 0,
-            *self._beats.describe(*stretch, found, levels),
-            (stretch.first + ends + 1) / RATE,
+            *describe_beats(rows, first, found, levels, *self._beats),
+            (first + ends + 1) / RATE,
             gone[ends[:, None] - np.arange(RATE)].any(axis=1),
             windows,
         )

@@ -1,22 +1,44 @@
-"""Apply the monitor's networks to a stream. Training and the monitor take this same path."""
+"""Samples in, alerts out. Training, scoring and `ecgflow monitor` take this same path."""
 
 from copy import deepcopy
 
 import numpy as np
 import torch
 
+from ecgflow.config.anomaly import Rules
 from ecgflow.kernels import njit
+from ecgflow.monitor.alerts import Alert, AlertRules
 from ecgflow.monitor.beat_features import BEAT_MEASURES, LEAD_MEASURES
-from ecgflow.monitor.detection import LOOKAHEAD
-from ecgflow.monitor.features import Features
-from ecgflow.monitor.networks import BEAT_CLASSES, LeadNetwork
+from ecgflow.monitor.detection import BEAT_DELAY
+from ecgflow.monitor.features import FeatureExtractor, Features
+from ecgflow.monitor.networks import BEAT_CLASSES, LeadNetwork, MonitorModel
 from ecgflow.monitor.rhythm_features import SECONDS, WINDOW_VALUES
-from ecgflow.signal.conditioning import RATE
 
-BEAT_DELAY = (LOOKAHEAD + 1) / RATE
-"""Seconds from a beat until it is classified."""
+_SECONDS_AT_ONCE = 120
 _SHARED = len(BEAT_CLASSES) + BEAT_MEASURES
 RHYTHM_LEAD_VALUES, RHYTHM_COMMON_VALUES = WINDOW_VALUES + LEAD_MEASURES, _SHARED + 2
+
+
+class AlertStream:
+    """One recording of `leads` leads at `fs` Hz. `rules` replaces the model's own thresholds."""
+
+    def __init__(
+        self, model: MonitorModel, fs: float, leads: int, rules: Rules | None = None
+    ) -> None:
+        self._beats, self._rhythm = Predictor(model.beats), Predictor(model.rhythm)
+        self._extractor, self._inputs = FeatureExtractor(fs, leads), RhythmInputs(leads)
+        self._piece = round(_SECONDS_AT_ONCE * fs)
+        self.rules = AlertRules(rules or Rules(**model.about["rules"]))
+
+    def feed(self, samples: np.ndarray) -> list[Alert]:
+        alerts = []
+        for start in range(0, len(samples), self._piece):
+            features = self._extractor.extract(samples[start : start + self._piece])
+            if len(features.beat_times) or len(features.second_times):
+                beats = self._beats(features.beat_leads, features.beat_common)
+                rhythms = self._rhythm(*self._inputs(features, beats))
+                alerts += self.rules.apply(features, beats, rhythms)
+        return alerts
 
 
 class Predictor:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ecgflow.kernels import njit
-from ecgflow.monitor.conditioning import ENVELOPE, HISTORY, MISSING, WAVE, Stretch
+from ecgflow.monitor.conditioning import ENVELOPE, HISTORY, MISSING, WAVE
 from ecgflow.monitor.detection import USUAL, WEIGHT
 from ecgflow.signal.conditioning import RATE
 
@@ -16,12 +16,13 @@ _MEASURES, SWING = 17, 2
 WINDOW_VALUES = _MEASURES + len(_EDGES) - 1
 
 
-def describe_windows(stretch: Stretch, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def describe_windows(
+    rows: np.ndarray, first: int, levels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The columns that end a second, and `(seconds, leads, WINDOW_VALUES)`.
 
     A lead that misses more than a quarter of the window is all zero.
     """
-    rows, first = stretch
     ends = np.arange(HISTORY + (-first - HISTORY - 1) % RATE, rows.shape[2], RATE)
     waves = rows[WAVE].take(ends[:, None] + np.arange(1 - _LENGTH, 1), axis=1)
     spectra = np.fft.rfft(waves)

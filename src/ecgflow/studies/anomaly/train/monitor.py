@@ -15,9 +15,8 @@ from ecgflow.learning.runs import MODEL, Run
 from ecgflow.learning.splits import fold_split
 from ecgflow.monitor.augmentation import augment
 from ecgflow.monitor.episodes import Reference, compare
-from ecgflow.monitor.inference import Predictor
+from ecgflow.monitor.inference import AlertStream, Predictor
 from ecgflow.monitor.networks import LeadNetwork, MonitorModel
-from ecgflow.monitor.stream import AlertStream
 from ecgflow.monitor.training import (
     beat_examples,
     fit_network,
