@@ -35,13 +35,6 @@ class FoundBeats:
     is_ecg: bool
 
 
-@dataclass(frozen=True)
-class _Chunk:
-    positions: np.ndarray
-    stretches: list[tuple[int, int, str]]
-    is_ecg: bool
-
-
 def find_beats(signal: Conditioned, threads: int = 1) -> FoundBeats:
     """Detect the QRS complexes. They may lie in noisy stretches, but never in missing ones."""
     length = len(signal.samples)
@@ -49,25 +42,27 @@ def find_beats(signal: Conditioned, threads: int = 1) -> FoundBeats:
     count = max(1, math.ceil(length / (CHUNK_SECONDS * RATE)))
     size = max(1, math.ceil(length / count / RATE)) * RATE
     with ThreadPoolExecutor(threads) as pool:
-        starts = range(0, length, size)
-        chunks = list(pool.map(lambda at: _search(signal, at, min(at + size, length)), starts))
+        chunks = pool.map(lambda at: _search(signal, at, at + size), range(0, length, size))
+        peaks, gone, noisy, is_ecg = zip(*chunks, strict=True)
 
-    positions = np.sort(np.concatenate([np.zeros(0), *(chunk.positions for chunk in chunks)]))
-    positions = positions[np.diff(positions, prepend=-np.inf) > _SAME_BEAT]
-    merged: list[tuple[int, int, str]] = []
-    for start, stop, reason in sorted(found for chunk in chunks for found in chunk.stretches):
-        if merged and merged[-1][1:] == (start, reason):
-            start = merged.pop()[0]
-        merged.append((start, stop, reason))
+    positions = np.sort(np.concatenate(peaks))
+    stretches = sorted(
+        (start, stop, reason)
+        for reason, marks in (("missing", gone), ("noise", noisy))
+        for start, stop in runs(np.concatenate(marks)).tolist()
+    )
     return FoundBeats(
-        positions=positions,
-        unreadable=np.array([found[:2] for found in merged]).reshape(-1, 2) / signal.rate,
-        reasons=tuple(reason for _, _, reason in merged),
-        is_ecg=any(chunk.is_ecg for chunk in chunks),
+        positions=positions[np.diff(positions, prepend=-np.inf) > _SAME_BEAT],
+        unreadable=np.array([found[:2] for found in stretches]).reshape(-1, 2) / signal.rate,
+        reasons=tuple(reason for _, _, reason in stretches),
+        is_ecg=any(is_ecg),
     )
 
 
-def _search(signal: Conditioned, start: int, stop: int) -> _Chunk:
+def _search(
+    signal: Conditioned, start: int, stop: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """A chunk's beats, which samples are missing, which are noise, and whether it is an ECG."""
     first = max(0, start - _MARGIN)
     samples = signal.samples[first : stop + _MARGIN].T.copy()
     missing = signal.missing[first : stop + _MARGIN].T.copy()
@@ -83,9 +78,5 @@ def _search(signal: Conditioned, start: int, stop: int) -> _Chunk:
             positions = first + peaks[~(gone[peaks.astype(int)] | gone[np.ceil(peaks).astype(int)])]
     # Both chunks keep a beat on their seam, where they may differ by a fraction of a sample.
     own = (positions > start - _SAME_BEAT / 2) & (positions < stop + _SAME_BEAT / 2)
-    stretches = [
-        (begin, end, reason)
-        for reason, marks in (("missing", gone), ("noise", noisy))
-        for begin, end in (start + runs(marks[start - first : stop - first])).tolist()
-    ]
-    return _Chunk(positions[own], stretches, is_ecg)
+    inner = slice(start - first, stop - first)
+    return positions[own], gone[inner], noisy[inner], is_ecg

@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.fft import rfft
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import binary_opening, uniform_filter1d
 
 from ecgflow.signal.candidates import ALIKE, Candidates
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.energy import STEP, Lead, are_spikes
-from ecgflow.signal.sliding import around, blocks, running_quantile, runs
+from ecgflow.signal.sliding import around, blocks, running_quantile
 
 _DOUBT_SECONDS = 5
 """Only a stretch this long without a convincing beat can be noise."""
@@ -108,8 +108,4 @@ def _mostly(marks: np.ndarray, count: int = _DOUBT_SECONDS) -> np.ndarray:
 
 def _lasting(marks: np.ndarray, count: int) -> np.ndarray:
     """Only the runs of at least `count` marks."""
-    kept = np.zeros_like(marks)
-    found = runs(marks)
-    for start, stop in found[found[:, 1] - found[:, 0] >= count]:
-        kept[start:stop] = True
-    return kept
+    return np.asarray(binary_opening(marks, np.ones(count)))
