@@ -10,10 +10,9 @@ from sklearn.manifold import MDS, TSNE, Isomap
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
-from ecgflow.explorer.isomap_mds import isomap, mds
+from ecgflow.explorer.embeddings import affinities, isomap, mds, tsne
 from ecgflow.explorer.maps import even_sample
 from ecgflow.explorer.neighbours import Distances, nearest, neighbour_votes
-from ecgflow.explorer.tsne import affinities, tsne
 
 CURVE = make_s_curve(300, random_state=0)[0]
 BLOBS = make_blobs(300, 5, centers=4, random_state=0)[0]

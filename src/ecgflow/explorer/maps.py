@@ -6,10 +6,9 @@ import numpy as np
 
 from ecgflow.config.explorer import FEWEST_EXAMPLES, Layout
 from ecgflow.errors import EcgflowError
+from ecgflow.explorer.embeddings import isomap, mds, neighbours_needed, tsne
 from ecgflow.explorer.examples import ExampleTopology
-from ecgflow.explorer.isomap_mds import isomap, mds
 from ecgflow.explorer.neighbours import Distances, Neighbours, nearest
-from ecgflow.explorer.tsne import neighbours_needed, tsne
 from ecgflow.topology.diagrams import diagram_distances, persistence_images
 
 _SHOWN_NEIGHBOURS = 6
