@@ -6,7 +6,7 @@ from pkgutil import iter_modules
 import typer
 
 from ecgflow.cli import commands
-from ecgflow.cli.process import lazy_collection, plain_errors
+from ecgflow.cli.process import process_setup
 
 app = typer.Typer(
     help="An ECG machine-learning pipeline. For research: not a medical device.",
@@ -21,5 +21,5 @@ for name in (found.name for found in iter_modules(commands.__path__)):
 
 
 def main() -> None:
-    with plain_errors(), lazy_collection():
+    with process_setup():
         app()

@@ -12,12 +12,14 @@ from ecgflow.errors import EcgflowError
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
+def process_setup() -> Iterator[None]:
     """Show what the user can put right as a message. Anything else keeps its traceback."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ecgflow").setLevel(logging.INFO)
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    # Sweeping the libraries' long-lived objects, on import and at exit, costs about a second.
+    gc.set_threshold(200_000)
     try:
         yield
     except EcgflowError as error:
@@ -26,13 +28,5 @@ def plain_errors() -> Iterator[None]:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         sys.exit(f"Error: {error}. Finished results are safe: free some space and run again.")
-
-
-@contextmanager
-def lazy_collection() -> Iterator[None]:
-    """Sweeping the libraries' long-lived objects, on import and at exit, costs about a second."""
-    gc.set_threshold(200_000)
-    try:
-        yield
     finally:
         gc.freeze()

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from ecgflow.cache.entry import CacheEntry
-from ecgflow.cli.process import lazy_collection, plain_errors
+from ecgflow.cli.process import process_setup
 from ecgflow.data.cohort.local_copy import CohortCopy
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import FAILED, Run
@@ -231,5 +231,5 @@ def _write(file: Path, text: str) -> None:
 
 
 if __name__ == "__main__":
-    with plain_errors(), lazy_collection():
+    with process_setup():
         run_step(*sys.argv[1:])
