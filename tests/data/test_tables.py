@@ -16,7 +16,7 @@ from ecgflow.data.cohort.labels import read_beats
 from ecgflow.data.cohort.rows import read_rows
 from ecgflow.data.formats.arrays import read_label_file
 from ecgflow.data.formats.frame_table import read_frames
-from ecgflow.data.formats.text_stream import open_stream
+from ecgflow.data.formats.text_signals import open_stream
 from ecgflow.data.formats.wave_table import read_waves
 from ecgflow.data.readers import open_array
 from ecgflow.errors import EcgflowError

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from exports import comma, table
 
-from ecgflow.data.formats.text_stream import open_stream
+from ecgflow.data.formats.text_signals import open_stream
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError
 

@@ -78,7 +78,7 @@ def _open_source(path: Path, fs: float | None) -> Source:
         from ecgflow.data.formats.edf import open_edf
 
         return open_edf(path)
-    from ecgflow.data.formats.text_file import open_text
+    from ecgflow.data.formats.text_signals import open_text
 
     return open_text(path, fs)
 

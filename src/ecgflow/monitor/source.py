@@ -7,7 +7,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
 
-from ecgflow.data.formats.text_stream import Stream, open_stream
+from ecgflow.data.formats.text_signals import Stream, open_stream
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError
 from ecgflow.errors import EcgflowError

@@ -1,14 +1,13 @@
 """Read the signals of an EDF, EDF+ or BDF file."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import edfio
 import numpy as np
 
-from ecgflow.data.formats.gaps import Runs
 from ecgflow.data.formats.names import unit_to_millivolts
+from ecgflow.data.formats.timeline import Runs
 from ecgflow.data.recording import Channel, RecordError, Recording, Source, check_limits, reading
 
 _PIECE_BYTES = 8 << 20
@@ -18,33 +17,26 @@ _KIND, _RECORD_COUNT, _SIGNAL_COUNT = slice(192, 197), slice(236, 244), slice(25
 Signals = Sequence[edfio.EdfSignal | edfio.BdfSignal]
 
 
-@dataclass(frozen=True)
 class _File:
     """Hands edfio a few data records at a time, each batch as a file of its own.
 
     Given the path, edfio would hold every page it had read, and a BDF file whole.
     """
 
-    path: Path
-    header: bytes
-    record_bytes: int
-    timekeeping: slice | None
-    """Where a data record's annotations are, which begin with its time."""
-
-    @classmethod
-    def open(cls, path: Path) -> "_File":
+    def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
             fixed = file.read(256)
             count = int(fixed[_SIGNAL_COUNT])
             fields = file.read(256 * count)
+        self.path, self.header, self.record_bytes = path, fixed + fields, 0
+        # Where a data record's annotations are, which begin with its time.
+        self.timekeeping: slice | None = None
         sample_bytes = 3 if fixed.startswith(b"\xff") else 2
-        size, timekeeping = 0, None
         for index in range(count):
-            end = size + sample_bytes * int(fields[216 * count + 8 * index :][:8])
-            if timekeeping is None and fields[16 * index :][1:15] == b"DF Annotations":
-                timekeeping = slice(size, end)
-            size = end
-        return cls(path, fixed + fields, size, timekeeping)
+            start = self.record_bytes
+            self.record_bytes += sample_bytes * int(fields[216 * count + 8 * index :][:8])
+            if self.timekeeping is None and fields[16 * index :][1:15] == b"DF Annotations":
+                self.timekeeping = slice(start, self.record_bytes)
 
     def pieces(self, first: int, end: int) -> Iterator[bytes]:
         step = max(1, _PIECE_BYTES // self.record_bytes)
@@ -62,7 +54,7 @@ class _File:
 
 def open_edf(path: Path) -> Source:
     with reading("header", personal=True):
-        file = _File.open(path)
+        file = _File(path)
         declared = int(file.header[_RECORD_COUNT])
         stored = (path.stat().st_size - len(file.header)) // file.record_bytes
         if stored < 1:
@@ -89,10 +81,8 @@ def open_edf(path: Path) -> Source:
 
     def load(chosen: list[Channel]) -> Recording:
         indices = [channel.index for channel in chosen]
-        fs, step = (
-            signals[indices[0]].sampling_frequency,
-            signals[indices[0]].samples_per_data_record,
-        )
+        best = signals[indices[0]]
+        fs, step = best.sampling_frequency, best.samples_per_data_record
         check_limits(fs, records * step)
 
         def decode(piece: bytes) -> np.ndarray:

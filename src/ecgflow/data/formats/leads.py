@@ -36,17 +36,15 @@ def choose_leads(channels: list[Channel], lead: str | None) -> tuple[list[Channe
     """The best one or two leads, or `lead` alone, and notes on the choice."""
     if not channels:
         raise RecordError("it holds no signal; export the ECG's samples")
-    return best_leads(channels) if lead is None else ([asked_lead(channels, lead)], [])
-
-
-def asked_lead(channels: list[Channel], lead: str) -> Channel:
-    """`II` also finds `ECG Lead II`, if only one signal fits."""
+    if lead is None:
+        return best_leads(channels)
+    # `II` also finds `ECG Lead II`, if only one signal fits.
     key = names.lead_key(lead)
     alike = [channel for channel in channels if key and names.lead_key(channel.name) == key]
     match = named(channels, [lead, names.split_unit(lead)[0]])
     if match is None and len(alike) != 1:
         raise RecordError(f"it has no lead {lead}; give --lead one of: {_listed(channels)}")
-    return match or alike[0]
+    return [match or alike[0]], []
 
 
 def best_leads(channels: list[Channel]) -> tuple[list[Channel], list[str]]:

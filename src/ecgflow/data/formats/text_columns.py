@@ -10,7 +10,6 @@ import pyarrow as pa
 from ecgflow.data.formats import names
 from ecgflow.data.formats.text_cells import BlockParser, notation_of, to_numbers
 from ecgflow.data.formats.text_layout import Layout, holds_values
-from ecgflow.data.formats.text_preamble import stated_lead, stated_unit
 from ecgflow.data.formats.timeline import typical_step
 from ecgflow.data.formats.values import decimal_mark, has_thousands_marks
 from ecgflow.data.recording import Channel, RecordError
@@ -98,16 +97,12 @@ def _channel(layout: Layout, index: int, alone: bool) -> Channel:
     label, scale = names.split_unit(layout.titles[index])
     # One word among known titles is a column's name; anything longer may be a heading.
     among_titles = len(layout.titles) > 1 and any(map(names.is_known, layout.titles))
-    is_plain = among_titles and re.fullmatch(r"\S*", label) and not _has_date(label)
+    has_date = re.search(r"(19|20)\d\d|\d[-./]\d+[-./]\d", label)
+    is_plain = among_titles and re.fullmatch(r"\S*", label) and not has_date
     name = label if is_plain else names.without_personal_words(label)
     if alone and names.lead_rank(name) is None and not names.is_not_ecg(name):
-        name = stated_lead(layout.preamble) or name
-    scale = scale or stated_unit(layout.preamble)
-    return Channel(index, name or f"column {index + 1}", scale, label=label)
-
-
-def _has_date(text: str) -> bool:
-    return bool(re.search(r"(19|20)\d\d|\d[-./]\d+[-./]\d", text))
+        name = layout.lead or name
+    return Channel(index, name or f"column {index + 1}", scale or layout.to_millivolts, label=label)
 
 
 def parser_for(layout: Layout, chosen: list[Channel], time: TimeColumn | None) -> BlockParser:

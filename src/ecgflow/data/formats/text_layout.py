@@ -1,23 +1,28 @@
-"""Find the table in a text file, from its first lines: separator, preamble and column titles."""
+"""Find the table in a text file, from its first lines, and what the lines above it state."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
-from pathlib import Path
 from statistics import median
 
 from ecgflow.data.formats import delimited, names
 from ecgflow.data.formats.delimited import split_line
-from ecgflow.data.formats.values import CLOCK, NUMBER, is_missing
-from ecgflow.data.recording import RecordError
+from ecgflow.data.formats.values import CLOCK, NUMBER, is_missing, to_hertz, to_number
+from ecgflow.data.recording import RecordError, rate_is_supported
 
 NO_SEPARATOR = "\x1f"
-_HEAD_BYTES = 256 << 10
+HEAD_BYTES = 256 << 10
 _VALUE = re.compile(
     rf"[(\u2212]?[-+.,]?\d[-+.,\d\seE)]*|(?:\[|(?:[A-Z][a-z]{{2}} )?\d.*)?\d?{CLOCK}.*"
 )
 _UNIT_KEY = r"units?|einheit|unit[éà]|unidade?|eenheid"
 _PERSONAL_KEY = re.compile(r"name|nom|patient|subject|birth|dob|geburt|naissance", re.I)
+_AMOUNT = r"(\d+(?:[.,]\d+)?)"
+_RATE_KEY = r"sampl\w*[ _-]?(?:rate|freq\w*)|\bfs\b|\bsrate|messrate|abtast\w+|chantillonnage"
+_RATE_KEY += r"|muestreo|campionamento|amostragem|^\W*(?:rate|frequency)\b"
+_HERTZ = r"hz|hertz|herc|sps|гц|герц|赫|ヘルツ|헤르츠"
+_OTHER_FREQUENCY = r"filt|pass|notch|band|mains|cut|\b[hl]pf?\b|\bacc|resp|ppg"
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,10 @@ class Layout:
     """Where a table of signals lies in its file. `first_line`, from 1, holds the first sample."""
 
     separator: str
-    preamble: list[str]
-    """The lines above the titles. They may hold personal details."""
+    rates: list[float]
+    """In Hz. Of the lines above the titles, which may be personal, only these three are kept."""
+    to_millivolts: float | None
+    lead: str | None
     titles: list[str]
     """One a column, with its unit; empty where the file gives none."""
     columns: list[list[str]]
@@ -35,12 +42,8 @@ class Layout:
     first_byte: int
 
 
-def find_layout(path: Path) -> Layout:
-    return layout_of(next(delimited.read_blocks(path, size=_HEAD_BYTES), b""))
-
-
-def layout_of(head: bytes) -> Layout:
-    raw_lines = head.splitlines(keepends=True)[: -1 if len(head) == _HEAD_BYTES else None]
+def find_layout(head: bytes) -> Layout:
+    raw_lines = head.splitlines(keepends=True)[: -1 if len(head) == HEAD_BYTES else None]
     if head.count(0) > len(head) / 500:
         raise RecordError(
             "it is neither EDF nor UTF-8 text, and has no WFDB header (.hea) beside it; "
@@ -60,7 +63,9 @@ def layout_of(head: bytes) -> Layout:
     columns = [list(cells[1:]) for cells in zip_longest(titles, *table, fillvalue="")]
     return Layout(
         separator=separator,
-        preamble=lines[:title_row],
+        rates=_stated_rates(lines[:title_row]),
+        to_millivolts=_stated_unit(lines[:title_row]),
+        lead=_stated_lead(lines[:title_row]),
         titles=titles + [""] * (len(columns) - len(titles)),
         columns=columns,
         first_line=first + 1,
@@ -207,3 +212,42 @@ def _is_title_row(row: list[str], width: float) -> bool:
         return True
     is_setting = _PERSONAL_KEY.search(row[0]) or any(re.search(r"\d{3}", cell) for cell in row)
     return not is_setting
+
+
+def _stated_rates(preamble: list[str]) -> list[float]:
+    """Rates under a known key or, since phones translate the keys, any amount in hertz."""
+    keyed, in_hertz = set(), set()
+    for line in preamble:
+        line = unicodedata.normalize("NFKC", line).casefold()
+        if match := re.search(rf"(?:{_RATE_KEY})([^\d]{{0,16}}){_AMOUNT}\s*(khz)?", line):
+            if not re.search(_OTHER_FREQUENCY, line[: match.end()]):
+                in_khz = match[3] or "khz" in match[1]
+                keyed.add(1000 * to_number(match[2]) if in_khz else to_hertz(match[2]))
+        elif match := re.search(
+            rf"(?:^\W*|sampl\w*\W)(?:interval|period)\W+{_AMOUNT} ?(\w+)", line
+        ):
+            seconds = to_number(match[1]) * (names.unit_to_seconds(match[2]) or 0)
+            keyed |= {1 / seconds} if seconds else set()
+        elif not re.search(_OTHER_FREQUENCY, line):
+            in_hertz |= set(map(to_hertz, re.findall(rf"{_AMOUNT}\W?(?:{_HERTZ})", line)))
+    return sorted(keyed or set(filter(rate_is_supported, in_hertz)) or in_hertz)
+
+
+def _stated_unit(preamble: list[str]) -> float | None:
+    """From a line such as `Unit,µV`. A line with a number gives a gain or a range instead."""
+    scales = {
+        names.split_unit(re.sub(r"""[:;="\t|]""", " ", line).strip(", "))[1]
+        for line in preamble
+        if not re.search(r"\d", line)
+        and re.search(r"[^\W\d][v\u0432]\b|volt|unit|einheit", line, re.I)
+    } - {None}
+    return scales.pop() if len(scales) == 1 else None
+
+
+def _stated_lead(preamble: list[str]) -> str | None:
+    """From a line such as `Lead,Lead I`."""
+    for line in preamble:
+        pattern = rf"\W*(?:{names.LEAD})\W+(?:(?:{names.LEAD})\W+)?(I{{1,3}}|MLII|aV[RLF]|V\d)\W*"
+        if match := re.fullmatch(pattern, line, re.I):
+            return match[1]
+    return None

@@ -1,5 +1,7 @@
-"""Read the signals of a delimited text file, in memory that does not grow with it."""
+"""Read the signals of delimited text, from a file or as it arrives, in bounded memory."""
 
+import codecs
+import io
 import tempfile
 import threading
 import weakref
@@ -7,17 +9,17 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from ecgflow.data.formats.delimited import read_blocks
-from ecgflow.data.formats.gaps import Runs
+from ecgflow.data.formats.leads import choose_leads
 from ecgflow.data.formats.text_cells import Block, BlockParser
 from ecgflow.data.formats.text_columns import TimeColumn, classify_columns, parser_for
-from ecgflow.data.formats.text_layout import find_layout
-from ecgflow.data.formats.text_preamble import stated_rates
-from ecgflow.data.formats.timeline import UnusableTimes, fit_timeline
+from ecgflow.data.formats.text_layout import HEAD_BYTES, find_layout
+from ecgflow.data.formats.timeline import Runs, UnusableTimes, fit_timeline
 from ecgflow.data.recording import (
     HIGHEST_RATE,
     LOWEST_RATE,
@@ -31,6 +33,11 @@ from ecgflow.data.recording import (
 )
 
 _THREADS = 2
+_HEAD_LINES = 300
+"""The layout is taken from this many lines, however they arrive."""
+_READ_BYTES, _LONGEST_LINE = 1 << 18, 1 << 20
+# Rows may come in batches, so only a longer step in their times is a gap.
+_GAP_SECONDS, _LONGEST_GAP_SECONDS = 1.0, 86_400
 
 
 class _Spill:
@@ -66,9 +73,8 @@ class _Table:
 
 def open_text(path: Path, given_fs: float | None) -> Source:
     """`given_fs`, in Hz, serves if neither a time column nor the preamble gives the rate."""
-    layout = find_layout(path)
+    layout = find_layout(next(read_blocks(path, size=HEAD_BYTES), b""))
     time, channels = classify_columns(layout)
-    stated = stated_rates(layout.preamble)
 
     def load(chosen: list[Channel]) -> Recording:
         blocks = _parsed_blocks(path, layout.first_byte, parser_for(layout, chosen, time))
@@ -78,9 +84,9 @@ def open_text(path: Path, given_fs: float | None) -> Source:
             if rough_fs and not 0.8 * LOWEST_RATE < rough_fs < 1.2 * HIGHEST_RATE:
                 check_limits(rough_fs)
             table = _read_table(blocks, layout.first_line, chosen, time)
-            fs, runs, notes = _timed_rate(table, time, stated, given_fs)
+            fs, runs, notes = _timed_rate(table, time, layout.rates, given_fs)
         else:
-            fs = untimed_rate(stated, given_fs)
+            fs = _untimed_rate(layout.rates, given_fs)
             table = _read_table(blocks, layout.first_line, chosen, time)
             runs, notes = Runs.unbroken(table.rows), []
         read = runs.with_gaps(table.signals.read, len(chosen))
@@ -89,7 +95,7 @@ def open_text(path: Path, given_fs: float | None) -> Source:
     return Source(channels, load)
 
 
-def untimed_rate(stated: list[float], given: float | None) -> float:
+def _untimed_rate(stated: list[float], given: float | None) -> float:
     if len(stated) == 1:
         check_given_rate(given, stated[0])
         check_limits(stated[0])
@@ -118,7 +124,7 @@ def _timed_rate(
                 "or give --fs to read the rows as evenly spaced"
             ) from None
         note = f"The time column {problem}, so it is ignored, and any gap in it goes unseen."
-        return untimed_rate(stated, given), Runs.unbroken(table.rows), [note]
+        return _untimed_rate(stated, given), Runs.unbroken(table.rows), [note]
     return fs, runs, time.notes
 
 
@@ -173,3 +179,82 @@ def _read_table(
             f"{chosen[0].name} has no value in {table.rows - numbers:,} of {table.rows:,} rows."
         )
     return table
+
+
+@dataclass(frozen=True)
+class Stream:
+    fs: float
+    notes: list[str]
+    chunks: Iterator[np.ndarray]
+    """Samples by leads; NaN where missing."""
+
+
+def open_stream(source: io.BufferedIOBase, fs: float | None, lead: str | None) -> Stream:
+    """Wait for the first lines. `fs`, in Hz, and `lead` are as in `readers.open_file`."""
+    if fs is not None:
+        check_limits(fs)
+    blocks, lines = _whole_lines(source), []
+    for block in blocks:
+        lines += block.splitlines(keepends=True)
+        if len(lines) >= _HEAD_LINES:
+            break
+    if not lines:
+        raise RecordError("no samples came")
+    layout = find_layout(b"".join(lines[:_HEAD_LINES]))
+    time, channels = classify_columns(layout)
+    chosen, notes = choose_leads(channels, lead)
+    parser = parser_for(layout, chosen, time)
+    if time and not layout.rates:
+        head = parser.parse(b"".join(lines[layout.first_line - 1 : _HEAD_LINES])).columns[-1]
+        fs = _early_rate(time.seconds(head)[0], fs)
+    fs = _untimed_rate(layout.rates, fs)
+    check_limits(fs)
+    text = chain([b"".join(lines[layout.first_line - 1 :])], blocks)
+    return Stream(fs, notes, _samples(text, parser, time, fs))
+
+
+def _whole_lines(source: io.BufferedIOBase) -> Iterator[bytes]:
+    """Empty lines are held back until a value follows, since their number says what they mean."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    newlines, waiting = io.IncrementalNewlineDecoder(decoder, translate=True), ""
+    while data := source.read1(_READ_BYTES):
+        waiting += newlines.decode(data)
+        if filled := len(waiting[: waiting.rfind("\n") + 1].rstrip()):
+            end = waiting.index("\n", filled) + 1
+            yield waiting[:end].encode()
+            waiting = waiting[end:]
+        if len(waiting) > _LONGEST_LINE:
+            raise RecordError("it has no lines of numbers; send one sample a line")
+    if waiting.strip():
+        yield waiting.encode()
+
+
+def _early_rate(seconds: np.ndarray, given: float | None) -> float:
+    try:
+        own = fit_timeline(lambda start, stop: seconds[start:stop], len(seconds))[0]
+    except UnusableTimes as problem:
+        if given is None:
+            raise RecordError(f"its time column {problem}; give the rate with --fs") from None
+        return given
+    check_given_rate(given, own)
+    return given or own
+
+
+def _samples(
+    text: Iterator[bytes], parser: BlockParser, time: TimeColumn | None, fs: float
+) -> Iterator[np.ndarray]:
+    latest = np.nan
+    for block in map(parser.parse, text):
+        rows = np.column_stack(block.columns)
+        start = 0
+        if time:
+            before, (seconds, latest) = latest, time.seconds(rows[:, -1], latest)
+            timed = np.flatnonzero(~np.isnan(seconds))
+            steps, rows = np.diff(seconds[timed], prepend=before), rows[:, :-1]
+            gaps = steps > _GAP_SECONDS
+            for row, step in zip(timed[gaps], steps[gaps], strict=True):
+                yield rows[start:row]
+                missing = round(min(step, _LONGEST_GAP_SECONDS) * fs) - 1
+                yield np.broadcast_to(np.nan, (missing, rows.shape[1]))
+                start = row
+        yield rows[start:]
