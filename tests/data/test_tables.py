@@ -12,7 +12,7 @@ import pytest
 from exports import ECG, FS, table
 
 from ecgflow.config.schema import Cohort
-from ecgflow.data.cohort.labels import read_beats
+from ecgflow.data.cohort.checks import read_beats
 from ecgflow.data.cohort.rows import read_rows
 from ecgflow.data.formats.arrays import read_label_file
 from ecgflow.data.formats.frame_table import read_frames

@@ -13,8 +13,7 @@ from ecgflow.config.load import preset_chain
 from ecgflow.config.own_code import classes_named
 from ecgflow.config.root import Config
 from ecgflow.data.catalog import load_catalog
-from ecgflow.data.cohort.files import files_of
-from ecgflow.data.cohort.rows import read_rows
+from ecgflow.data.cohort.rows import files_of, read_rows
 from ecgflow.data.local_copy import RESTRICTED
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import files_used
@@ -29,7 +28,7 @@ def refresh_links(config: Config) -> None:
     for name, cohort in config.data.cohorts.items():
         rows, mistakes = read_rows(name, cohort)
         # Otherwise a file that is missing now would get no link once it is there.
-        mistakes.report(name, cohort)
+        mistakes.report()
         sheets[f"{_PRIVATE}{name}.sheet"] = cohort.sheet.expanduser()
         for row in rows:
             for number, file in enumerate(files_of(row.file, row.annotations)):

@@ -13,9 +13,8 @@ import wfdb
 
 from ecgflow.config.schema import Cohort
 from ecgflow.data.cohort import frames
-from ecgflow.data.cohort.checks import check_recordings, open_row
+from ecgflow.data.cohort.checks import check_recordings, open_row, read_beats
 from ecgflow.data.cohort.file_cache import cached_answers
-from ecgflow.data.cohort.labels import read_beats
 from ecgflow.data.cohort.local_copy import FORMAT, MANIFEST, CohortCopy
 from ecgflow.data.cohort.rows import Row, read_rows, shared_patients
 from ecgflow.data.formats.names import lead_key
@@ -54,7 +53,7 @@ def convert_cohort(local: CohortCopy, cohorts: dict[str, Cohort]) -> None:
         cache = local.notes / f"{local.name}.records.json"
         by_stamp = dict(zip(stamps, names, strict=True))
         made = cached_answers(cache, by_stamp, convert, f"Converting {local.name}")
-        mistakes.report(local.name, cohort)
+        mistakes.report()
         listing = {file: checksum for files in made.values() for file, checksum in files.items()}
         # Those made earlier may have been damaged or deleted since.
         for name in {Path(file).stem for file in local.wrong_files(listing)}:

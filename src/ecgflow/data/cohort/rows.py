@@ -1,12 +1,13 @@
-"""A cohort's sheet, and the mistakes that show without opening a recording."""
+"""A cohort's sheet and the files it names, with the mistakes that show without opening them."""
 
 import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ecgflow.config.schema import Cohort, unknown
-from ecgflow.data.cohort.files import absent, file_states, find_annotations, find_recording
 from ecgflow.data.formats.sheet import bare, plain, read_sheet
 from ecgflow.data.formats.values import to_hertz
 from ecgflow.errors import EcgflowError
@@ -23,6 +24,7 @@ _TITLES = {
     "label": "label labels rhythm class",
 }
 _NOTHING = ("", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "-", "?")
+_SUFFIXES = (".hea", ".edf", ".EDF", ".bdf", ".csv", ".CSV", ".txt")
 _WITH_RATES = (".hea", ".edf", ".bdf")
 _NO_BEATS = (
     "no beat labels lie beside the recording, such as STEM.atr or STEM.beats.csv. "
@@ -47,25 +49,28 @@ class Row:
 
     def state(self) -> list[object]:
         """All of the row and its files that its record depends on."""
-        return [self.rate, self.lead, self.unit, file_states(self.file, self.annotations)]
+        statuses = {ascii(str(file)): file.stat() for file in files_of(self.file, self.annotations)}
+        states = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses.items()]
+        return [self.rate, self.lead, self.unit, states]
 
 
 @dataclass
 class Mistakes:
     """Gathers a sheet's mistakes, so that one run reports them all."""
 
+    heading: str
     rows_of: dict[str, list[int]] = field(default_factory=dict)
 
     def add(self, row: int, mistake: str) -> None:
         self.rows_of.setdefault(mistake, []).append(row)
 
-    def report(self, name: str, cohort: Cohort) -> None:
+    def report(self) -> None:
         lines = [
             f"  row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))}: {mistake}."
             for mistake, rows in sorted(self.rows_of.items(), key=lambda item: item[1][0])
         ]
         if lines:
-            raise EcgflowError("\n".join([f"In {cohort.sheet}, the sheet of {name}:", *lines]))
+            raise EcgflowError("\n".join([self.heading, *lines]))
 
 
 def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
@@ -77,7 +82,7 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
             raise EcgflowError(f"its recordings' folder, {folder}, is not there")
     except (EcgflowError, OSError) as error:
         raise EcgflowError(f"Cannot use {cohort.sheet}, the sheet of {name}: {error}.") from None
-    rows, mistakes = [], Mistakes()
+    rows, mistakes = [], Mistakes(f"In {cohort.sheet}, the sheet of {name}:")
     first_with_file: dict[str, int] = {}
     first_set: dict[str, tuple[str, int]] = {}
     spellings = {plain(label): label for label in cohort.classes}
@@ -93,16 +98,16 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
             found.append("the set needs a name, other than `all`")
         labels = _labels(cells["label"], cohort, spellings, found) if cohort.frame_seconds else []
         rate = _rate(cells.get("rate", ""), found)
-        if not (file := find_recording(folder, cells["file"])):
-            found.append(absent(folder, cells["file"]))
+        if not (file := _find_recording(folder, cells["file"])):
+            found.append(_absent(folder, cells["file"]))
         elif (earlier := first_with_file.setdefault(os.path.realpath(file), number)) != number:
             found.append(f"the file is on row {earlier} too")
         else:
             marks = None
             if not cohort.frame_seconds:
                 named = cells.get("annotations", "")
-                if not (marks := find_annotations(folder, named, file, cohort.annotator)):
-                    found.append(absent(folder, named) if named else _NO_BEATS)
+                if not (marks := _find_annotations(folder, named, file, cohort.annotator)):
+                    found.append(_absent(folder, named) if named else _NO_BEATS)
             if file.suffix.lower() not in _WITH_RATES:
                 rate = rate or cohort.rate
             lead, unit = cells.get("lead") or cohort.lead, cells.get("unit") or cohort.unit
@@ -168,3 +173,41 @@ def _rate(cell: str, found: list[str]) -> float | None:
     if text not in _NOTHING:
         found.append(f"the rate '{cell}' is not a number of Hz")
     return None
+
+
+def _find_recording(folder: Path, cell: str) -> Path | None:
+    """The suffix may be left out. A WFDB record gives its header."""
+    path = folder / cell.replace("\\", "/")
+    header = [path.with_suffix(".hea")] if path.suffix.lower() in (".dat", ".mat") else []
+    return _first_file([*header, path, *(f"{path}{s}" for s in _SUFFIXES)]) if cell else None
+
+
+def _find_annotations(folder: Path, cell: str, recording: Path, annotator: str) -> Path | None:
+    if cell:
+        return _first_file([folder / cell.replace("\\", "/")])
+    stems = (recording, recording.with_suffix(""))
+    return _first_file(
+        f"{s}.{end}" for end in (annotator, "beats.csv", "beats.xlsx") for s in stems
+    )
+
+
+def _absent(folder: Path, cell: str) -> str:
+    return f"there is no file {cell} in {folder}" if cell else "the file is not given"
+
+
+def files_of(recording: Path, annotations: Path | None) -> list[Path]:
+    """Those two, and the signal files and segments that a header names."""
+    files = [recording]
+    for file in files:
+        if file.suffix == ".hea":
+            with suppress(OSError):
+                names = re.findall(r"(?m)^[ \t]*([^#\s]\S*)", file.read_text("utf-8", "replace"))
+                for name in dict.fromkeys(names[1:]):
+                    part = _first_file(f"{file.parent}/{name}{end}" for end in ("", ".hea"))
+                    files += [part] if part and part not in files else []
+    return [*files, annotations] if annotations else files
+
+
+def _first_file(paths: Iterable[Path | str]) -> Path | None:
+    # Unlike Path.is_file, this takes a name that is too long for a missing one.
+    return next(map(Path, filter(os.path.isfile, paths)), None)
