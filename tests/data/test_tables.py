@@ -15,9 +15,9 @@ from ecgflow.config.schema import Cohort
 from ecgflow.data.cohort.checks import read_beats
 from ecgflow.data.cohort.rows import read_rows
 from ecgflow.data.formats.arrays import read_label_file
-from ecgflow.data.formats.frame_table import read_frames
 from ecgflow.data.formats.text_signals import open_stream
 from ecgflow.data.formats.wave_table import read_waves
+from ecgflow.data.frames import read_frames
 from ecgflow.data.readers import open_array
 from ecgflow.errors import EcgflowError
 

@@ -17,7 +17,7 @@ from ecgflow.cache.load import RecordCache
 from ecgflow.cli import steps
 from ecgflow.cli.main import app
 from ecgflow.config.load import load_config, merge
-from ecgflow.data.formats.frame_table import read_frames
+from ecgflow.data.frames import read_frames
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.continual.saved import SavedLearner
 from ecgflow.learning.continual.update import update_learner

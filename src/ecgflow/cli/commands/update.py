@@ -16,7 +16,7 @@ def command(
     ] = False,
 ) -> None:
     """Teach a saved continual learner a new task, and show what it forgot."""
-    from ecgflow.data.formats.frame_table import read_frames
+    from ecgflow.data.frames import read_frames
     from ecgflow.learning.continual import update
     from ecgflow.learning.continual.saved import SavedLearner
     from ecgflow.report.style import SIMULATED

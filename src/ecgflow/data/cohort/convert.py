@@ -12,21 +12,25 @@ import numpy as np
 import wfdb
 
 from ecgflow.config.schema import Cohort
-from ecgflow.data.cohort import frames
 from ecgflow.data.cohort.checks import check_recordings, open_row, read_beats
 from ecgflow.data.cohort.file_cache import cached_answers
 from ecgflow.data.cohort.local_copy import FORMAT, MANIFEST, CohortCopy
 from ecgflow.data.cohort.rows import Row, read_rows, shared_patients
+from ecgflow.data.formats.leads import best_leads
 from ecgflow.data.formats.names import lead_key
+from ecgflow.data.formats.wfdb_record import open_wfdb
+from ecgflow.data.frames import FramedRecord, cut_frames, frame_arrays
 from ecgflow.data.local_copy import LISTING, SUFFIXES
 from ecgflow.data.recording import Annotations, RecordError, Recording
 from ecgflow.keys import digest
 from ecgflow.seals import sha256
-from ecgflow.storage import lock, replacing, write_json
+from ecgflow.storage import lock, read_versioned, replacing, write_json
 
 log = logging.getLogger(__name__)
 _SAMPLES_AT_ONCE = 1 << 20
 _LEAST_STEPS_A_MV = 1000
+_LABELS, _LABELS_FORMAT = "labels.json", 1
+_FRAME_RATE = 250
 _SHARED = (
     "Warning: %s and %s have %d patient ids in common, which count as different people. "
     "If they are the same, join the sheets and part them with a column `set`."
@@ -61,12 +65,8 @@ def convert_cohort(local: CohortCopy, cohorts: dict[str, Cohort]) -> None:
 
         records = _described(named)
         if cohort.frame_seconds:
-            labels = {
-                n: [f"{cohort.label_set}:{one}" for one in r.labels] for n, r in named.items()
-            }
-            patients = {name: record["patient"] for name, record in records.items()}
-            frames.write_labels(folder, cohort.frame_seconds, labels, patients)
-            listing[frames.LABELS] = sha256(folder / frames.LABELS)
+            _write_frame_labels(folder / _LABELS, cohort, named, records)
+            listing[_LABELS] = sha256(folder / _LABELS)
         for file in folder.iterdir():
             if file.suffix in SUFFIXES and file.name not in listing:
                 file.unlink()
@@ -138,3 +138,29 @@ def _write_labels(stem: Path, labels: Annotations) -> None:
         stem.name, "atr", samples[order], symbols[order].tolist(), aux_note=notes[order].tolist()
     )
     wfdb.write_annotations(stem.with_suffix(".atr"), marks)
+
+
+def _write_frame_labels(
+    file: Path, cohort: Cohort, named: dict[str, Row], described: dict[str, dict[str, Any]]
+) -> None:
+    records = {}
+    for name in sorted(named):
+        labels = [f"{cohort.label_set}:{label}" for label in named[name].labels]
+        records[name] = {"patient": described[name]["patient"], "labels": labels}
+    about = {"format": _LABELS_FORMAT, "seconds": cohort.frame_seconds}
+    write_json(file, about | {"records": records})
+
+
+def read_as_frames(folder: Path, names: list[str]) -> dict[str, Any]:
+    """The `reader` of a framed cohort: each record's first lead, all with the record's labels."""
+    about = read_versioned(folder / _LABELS, _LABELS_FORMAT)
+    seconds, records, with_gaps = about["seconds"], [], 0
+    for name in (name.removesuffix(".hea") for name in names if name.endswith(".hea")):
+        file, record = open_wfdb((folder / name).absolute()), about["records"][name]
+        recording = file.load(best_leads(file.channels)[0])
+        frames, lost = cut_frames(recording, seconds, round(seconds * _FRAME_RATE))
+        with_gaps += lost
+        records.append(FramedRecord(name, record["patient"], frames[:, None], {*record["labels"]}))
+    classes = sorted({label for record in records for label in record.labels})
+    notes = [f"{with_gaps} frames with gaps are left out."] if with_gaps else []
+    return frame_arrays(records, ["ECG"], classes, seconds) | {"notes": notes}

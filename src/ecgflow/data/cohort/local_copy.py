@@ -22,7 +22,7 @@ def catalog_entry(name: str, cohort: Cohort) -> dict[str, str]:
         "version": "own",
         "licence": "Private",
         "citation": "Your own cohort.",
-        "reader": f"{__package__}.frames.read" if cohort.frame_seconds else "",
+        "reader": f"{__package__}.convert.read_as_frames" if cohort.frame_seconds else "",
     }
 
 
