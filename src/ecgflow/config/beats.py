@@ -56,11 +56,9 @@ class SequenceTraining(Training):
     max_gradient_norm: PositiveFloat | None = 1.0
 
 
-class SequenceNetwork(Section):
+class SequenceNetwork(Network):
     model: ImportPath
     """Import path of a `torch.nn.Module` that labels every beat of a sequence."""
-    params: dict[str, Any] = {}
-    """Arguments of its constructor."""
     training: SequenceTraining = SequenceTraining()
     """How it is trained; an example is a sequence."""
     sequence_beats: int = Field(default=128, ge=32, le=1024)

@@ -157,10 +157,9 @@ def validate(model: type[Model], values: Any, where: str, list_hint: str = "") -
 
 
 def _is_several(problem: Mapping[str, Any]) -> bool:
-    refused_list = isinstance(problem["input"], list) and problem["type"].endswith(
-        ("_type", "literal_error")
-    )
-    return refused_list or bool(spelling_of(problem["input"]))
+    given, kind = problem["input"], problem["type"]
+    refused_list = isinstance(given, list) and kind.endswith(("_type", "literal_error"))
+    return refused_list or bool(spelling_of(given))
 
 
 def _retype(value: Any) -> Any:

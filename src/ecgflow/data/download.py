@@ -35,9 +35,6 @@ class _WrongBytesError(Exception):
     pass
 
 
-_TRANSIENT = (requests.RequestException, _WrongBytesError)
-
-
 def fetch_index(local: LocalCopy, origin: Path | str) -> dict[str, str]:
     """Fetch what planning needs, the listing and the tables, and give the files' checksums."""
     with lock(local.folder):
@@ -66,16 +63,11 @@ def fetch(local: LocalCopy, origin: Path | str, workers: int = 4) -> None:
             _unpack(origin, local.source.archive, local.folder, {n: files[n] for n in missing})
             missing = []
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with (
-            Progress(*columns) as progress,
-            ThreadPoolExecutor(workers) as pool,
-        ):
-            bar = progress.add_task(local.name, total=len(missing))
+        with Progress(*columns) as progress, ThreadPoolExecutor(workers) as pool:
             jobs = [pool.submit(_fetch_file, origin, n, local.folder, files[n]) for n in missing]
             try:
-                for job in as_completed(jobs):
+                for job in progress.track(as_completed(jobs), len(jobs), description=local.name):
                     job.result()
-                    progress.advance(bar)
             finally:
                 pool.shutdown(cancel_futures=True)
         for record, reason in local.left_out().items():
@@ -198,7 +190,7 @@ def _persist(action: Callable[[], Result], progress: Callable[[], int]) -> Resul
         return fruitless >= ATTEMPTS
 
     return Retrying(
-        retry=retry_if_exception_type(_TRANSIENT),
+        retry=retry_if_exception_type((requests.RequestException, _WrongBytesError)),
         wait=wait_exponential(0.1, max=2),
         stop=exhausted,
         reraise=True,
