@@ -126,34 +126,35 @@ class Learner:
 
     def _optimizer(self, rate: Tensor, decay: float) -> torch.optim.Optimizer:
         """AdamW. With small layers its cost goes by the number of tensors, so they become one."""
-        named = dict(self.network.named_parameters())
+        learned = list(self.network.parameters())
         if not self.network.small_layers:
-            return self.trainer.optimizer([*named.values()], rate, decay)
-        body = [parameter for name, parameter in named.items() if not name.startswith("head.")]
-        vector = nn.Parameter(nn.utils.parameters_to_vector(body))
-        nn.utils.vector_to_parameters(vector.data, body)  # They are now views of it.
-        addresses = [p.data_ptr() for p in body]
+            return self.trainer.optimizer(learned, rate, decay)
+        vector = nn.Parameter(nn.utils.parameters_to_vector(learned))
+        nn.utils.vector_to_parameters(vector.data, learned)  # They are now views of it.
+        addresses = [p.data_ptr() for p in learned]
 
         def gather_gradients(*_: object) -> None:
-            if [p.data_ptr() for p in body] != addresses:  # A strategy has assigned to `data`.
-                vector.data.copy_(nn.utils.parameters_to_vector(body))
-                nn.utils.vector_to_parameters(vector.data, body)
-            parts = [torch.zeros_like(p) if p.grad is None else p.grad for p in body]
+            if [p.data_ptr() for p in learned] != addresses:  # A strategy has assigned to `data`.
+                vector.data.copy_(nn.utils.parameters_to_vector(learned))
+                nn.utils.vector_to_parameters(vector.data, learned)
+            parts = [torch.zeros_like(p) if p.grad is None else p.grad for p in learned]
             vector.grad = torch.cat([part.flatten() for part in parts])
 
-        optimizer = self.trainer.optimizer([vector, *self.network.head.parameters()], rate, decay)
+        optimizer = self.trainer.optimizer([vector], rate, decay)
         optimizer.register_step_pre_hook(gather_gradients)
         return optimizer
 
     def _stage(self, name: str, lesson: Lesson, validate: Callable[[], dict[str, float]]) -> Stage:
         settings, epochs, strategy = lesson.optimiser, self.recipe.epochs, self.strategy
         # Tensors, so that a CUDA graph can change the rate from step to step.
-        rate, fall, own_rate = (
-            torch.tensor(value, device=self.device)
-            for value in (settings.learning_rate, 0.0, _STRATEGY_RATE)
-        )
-        optimizer = self._optimizer(rate, settings.weight_decay)
-        if own := strategy.begin(lesson):
+        rate, fall = (torch.tensor(x, device=self.device) for x in (settings.learning_rate, 0.0))
+        optimizer, own = self._optimizer(rate, settings.weight_decay), strategy.begin(lesson)
+        if settings.learning_rate == _STRATEGY_RATE and not (
+            settings.weight_decay or settings.anneal
+        ):
+            optimizer.param_groups[0]["params"] += own  # A second group would slow every step.
+        elif own:
+            own_rate = rate.new_tensor(_STRATEGY_RATE)
             optimizer.add_param_group({"params": own, "lr": own_rate, "weight_decay": 0.0})
         if settings.anneal:
             optimizer.register_step_post_hook(lambda *_: rate.sub_(fall))  # type: ignore[arg-type]

@@ -21,8 +21,7 @@ _CHUNK = 32
 
 def train(blocks: Blocks, dense: nn.Linear, frames: Tensor, dropout: float) -> Tensor:
     """The dense layer's activations, with gradients. It moves the running statistics."""
-    hidden: Tensor = _Body.apply(frames, _running(blocks), dropout, *_parameters(blocks, dense))
-    return hidden
+    return _Body.apply(frames, _running(blocks), dropout, *_parameters(blocks, dense))
 
 
 def evaluate(
@@ -56,27 +55,21 @@ class _Body(torch.autograd.Function):
             x, z = y, kernels.convolve(y, weight)
             stats = kernels.moments(z, _CONVOLVED[number], batch, *running[number])
             y = kernels.drop(kernels.activate(z, *stats, scale, shift), batch, rate, seed)
-            blocks.append((x, (y, z, *stats, scale, _CONVOLVED[number], batch, rate)))
+            blocks.append((x, weight, (y, z, *stats, scale, _CONVOLVED[number], batch, rate)))
         hidden = kernels.dense(y, *parts[-2:], batch)
-        context.kept = parts, blocks, y, hidden
+        context.kept = blocks, (hidden, y, parts[-2])
         return torch.from_numpy(hidden)
 
     @staticmethod
     def backward(context: Any, *above: Tensor) -> tuple[Tensor | None, ...]:
-        parts, blocks, y, hidden = context.kept
-        into = [np.zeros(part.shape, np.float32) for part in parts]
-        passed = np.ascontiguousarray(above[0].numpy() * (hidden > 0))
-        dy = kernels.dense_gradients(passed, y, parts[-2], *into[-2:])
-        for number, (x, kept) in reversed([*enumerate(blocks)]):
-            d_weight, d_scale, d_shift = into[3 * number : 3 * number + 3]
-            dz = kernels.activation_gradients(dy, *kept, d_scale, d_shift)
-            kernels.add_weight_gradient(d_weight, dz, x)
-            into[3 * number] = (
-                d_weight.reshape(len(d_weight), kernels.TAPS, -1).swapaxes(1, 2).copy()
-            )
+        blocks, last = context.kept
+        dy, *gradients = kernels.dense_gradients(above[0].contiguous().numpy(), *last)
+        for number, (x, weight, kept) in reversed([*enumerate(blocks)]):
+            dz, d_scale, d_shift = kernels.activation_gradients(dy, *kept)
+            gradients = [kernels.weight_gradient(dz, x), d_scale, d_shift, *gradients]
             if number:
-                dy = kernels.input_gradient(dz, parts[3 * number], len(hidden))
-        return None, None, None, *map(torch.from_numpy, into)
+                dy = kernels.input_gradient(dz, weight, len(above[0]))
+        return None, None, None, *map(torch.from_numpy, gradients)
 
 
 def _parameters(blocks: Blocks, dense: nn.Linear) -> list[Tensor]:
@@ -98,7 +91,7 @@ def _interleave(frames: Tensor) -> np.ndarray:
     # The kernels check no bounds.
     if frames.shape[1:] != (LENGTH,):
         raise ValueError(f"Expected frames by {LENGTH} samples, not {tuple(frames.shape)}.")
-    return np.asarray(kernels.interleave(frames.contiguous().numpy(), _ROWS))
+    return kernels.interleave(frames.contiguous().numpy(), _ROWS)
 
 
 def _seeds(passes: int, rate: float) -> list[list[int]]:

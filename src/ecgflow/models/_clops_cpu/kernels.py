@@ -132,11 +132,9 @@ def activation_gradients(
     length: int,
     batch: int,
     rate: float,
-    d_scale: np.ndarray,
-    d_shift: np.ndarray,
-) -> np.ndarray:
-    """From the gradient of a block's output `y`, return that of `z` and fill in the last two."""
-    dz = np.empty_like(z)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From the gradient of a block's output `y`, those of `z`, the scale and the shift."""
+    dz, d_scale, d_shift = np.empty_like(z), np.empty_like(scale), np.empty_like(scale)
     for channel in range(len(mean)):
         centre, precision = mean[channel], 1 / np.sqrt(variance[channel] + EPSILON)
         gain, kept = np.float32(scale[channel] * precision), np.float32(1 / (1 - rate))
@@ -159,13 +157,16 @@ def activation_gradients(
             values, slope = z[row, channel], dz[row, channel]
             for i in range(_filled(row, len(z), length, batch)):
                 slope[i] = gain * (slope[i] - level - tilt * (values[i] - centre))
-    return dz
+    return dz, d_scale, d_shift
 
 
 @_kernel
-def add_weight_gradient(total: np.ndarray, dz: np.ndarray, x: np.ndarray) -> None:
+def weight_gradient(dz: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """As torch holds it: outputs by inputs by taps."""
+    total = np.zeros((dz.shape[1], TAPS * x.shape[1]), np.float32)
     for row in range(len(dz)):
         add_row_products(total, dz[row], _window(x, row))
+    return total.reshape(len(total), TAPS, -1).transpose(0, 2, 1).copy()
 
 
 @_kernel
@@ -202,17 +203,18 @@ def dense(y: np.ndarray, weight: np.ndarray, bias: np.ndarray, batch: int) -> np
 
 @_kernel
 def dense_gradients(
-    above: np.ndarray, y: np.ndarray, weight: np.ndarray, d_weight: np.ndarray, d_bias: np.ndarray
-) -> np.ndarray:
-    """From the gradient of `dense`'s sums, return that of `y` and add to the last two."""
+    above: np.ndarray, hidden: np.ndarray, y: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From the gradient of `dense`'s result `hidden`, those of `y`, the weight and the bias."""
+    d_weight, d_bias = np.zeros_like(weight), np.zeros(len(weight), np.float32)
     batch, positions = len(above), weight.shape[1] // y.shape[1]
     rows = -(-batch // 4) * 4
     features = np.zeros((rows, weight.shape[1]), np.float32)
     d_sums, d_features = np.zeros((rows, len(weight)), np.float32), np.zeros_like(features)
     for example in range(batch):
         for unit in range(len(weight)):
-            d_sums[example, unit] = above[example, unit]
-            d_bias[unit] += above[example, unit]
+            d_sums[example, unit] = above[example, unit] if hidden[example, unit] > 0 else _ZERO
+            d_bias[unit] += d_sums[example, unit]
     add_product(d_features, d_sums, weight)
     dy = np.zeros_like(y)
     for feature in range(weight.shape[1]):
@@ -221,4 +223,4 @@ def dense_gradients(
             features[example, feature] = y[0, channel, first + example]
             dy[0, channel, first + example] = d_features[example, feature]
     add_product(d_weight, d_sums.T, features)
-    return dy
+    return dy, d_weight, d_bias
