@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from ecgflow import keys
 from ecgflow.errors import EcgflowError
@@ -29,6 +30,12 @@ class Net(nn.Linear):
 
     def forward(self, batch):
         return super().forward(batch["features"])
+"""
+DERIVED = """
+from ecgflow.models.context import ContextNetwork
+
+class Net(ContextNetwork):
+    pass
 """
 
 
@@ -70,16 +77,27 @@ def test_another_kind_or_a_later_format_is_named(tmp_path):
         load_classifier(tmp_path)
 
 
-def test_a_users_model_loads_until_its_code_does_something_else(tmp_path, monkeypatch, request):
-    def edit(text):
-        Path("saved_net.py").write_text(text)
-        for member in vars(keys).values():  # As in a new process.
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """Writes a source file, which is then read afresh, as in a new process."""
+
+    def forget():
+        for member in vars(keys).values():
             if hasattr(member, "cache_clear"):
                 member.cache_clear()
 
+    def write(text, file=Path("saved_net.py")):
+        file.write_text(text)
+        forget()
+
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    request.addfinalizer(lambda: sys.modules.pop("saved_net", None))
+    yield write
+    sys.modules.pop("saved_net", None)
+    forget()
+
+
+def test_a_users_model_loads_until_its_code_does_something_else(tmp_path, edit):
     edit(NETWORK)
     NetworkClassifier(ModelSpec("saved_net.Net", {}, ["a", "b"], {"features": [3]})).save(tmp_path)
     edit(NETWORK.replace("Linear):", 'Linear):\n    """A docstring."""  # And a comment.\n'))
@@ -87,3 +105,21 @@ def test_a_users_model_loads_until_its_code_does_something_else(tmp_path, monkey
     edit(NETWORK.replace("return super", "return -super"))
     with pytest.raises(EcgflowError, match=r"saved_net\.Net, or code that it uses, has changed"):
         load_classifier(tmp_path)
+
+
+def test_a_users_model_outlives_an_edit_to_its_ecgflow_base_class(tmp_path, monkeypatch, edit):
+    # Digests are read from a copy of the package, which can be edited.
+    home, copy = Path(keys.__file__).parent, tmp_path / "upgraded"
+    shutil.copytree(home / "models", copy / "models", ignore=shutil.ignore_patterns("__pycache__"))
+    root = keys._root.__wrapped__
+    monkeypatch.setattr(keys, "_root", lambda name: copy if name == "ecgflow" else root(name))
+    edit(DERIVED)
+    spec = ModelSpec("saved_net.Net", {}, ["a", "b"], {"interval": [8, 2], "segment": [8, 1, 128]})
+    (saved := NetworkClassifier(spec)).save(tmp_path)
+    assert "saved_net.Net" in read_json(tmp_path / "model.json")["code"]
+
+    before, base = keys.code_digest("saved_net.Net"), copy / "models" / "context.py"
+    edit(base.read_text().replace("(nn.Module):\n", "(nn.Module):\n    upgraded = True\n"), base)
+    assert keys.code_digest("saved_net.Net") != before
+    loaded = load_classifier(tmp_path)
+    torch.testing.assert_close(loaded.module.state_dict(), saved.module.state_dict())
