@@ -15,8 +15,7 @@ from torch.utils.data import DataLoader, StackDataset
 
 from ecgflow.config.load import load_config
 from ecgflow.config.schema import Compute, Training
-from ecgflow.learning.device import choose_device
-from ecgflow.learning.loop import Trainer, descend
+from ecgflow.learning.loop import Trainer, choose_device, descend
 from ecgflow.models.modular import ModularNetwork
 
 SHAPES = {"window": [1, 400], "betti": [1, 2, 100], "spectrum": [1, 64], "features": [46]}

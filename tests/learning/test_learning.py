@@ -10,8 +10,7 @@ from torch import nn
 from ecgflow.config.schema import Compute, Training
 from ecgflow.errors import EcgflowError
 from ecgflow.learning import loop
-from ecgflow.learning.device import choose_device
-from ecgflow.learning.loop import Trainer, descend
+from ecgflow.learning.loop import Trainer, choose_device, descend
 from ecgflow.models.modular import ModularNetwork
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

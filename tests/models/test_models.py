@@ -14,8 +14,7 @@ from ecgflow.models.classifiers import (
     load_classifier,
 )
 from ecgflow.models.dtw import DtwNeighbours, dtw_distances
-from ecgflow.models.layers import ConvBranch, PReLU
-from ecgflow.models.modular import CHANNELS, ModularNetwork, centred
+from ecgflow.models.modular import CHANNELS, ConvBranch, ModularNetwork, PReLU, centred
 
 SHAPES = {"window": [2, 400], "betti": [2, 2, 100], "spectrum": [2, 64], "features": [30]}
 SEEN_BY = {

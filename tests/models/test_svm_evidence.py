@@ -12,7 +12,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.neighbors import KernelDensity
 from sklearn.svm import SVC
 
-from ecgflow.models import separation
+from ecgflow.models import significance
 from ecgflow.models.confidence import DENSITIES, DensityConfidence
 from ecgflow.models.densities import BestFitGaussian, KernelSmoothing, ReducedSetDensity
 from ecgflow.models.significance import MEASURES, WaveformSignificance
@@ -35,10 +35,11 @@ def test_measures_agree_with_scipy_and_libsvm(seed, count, shift, decimals):
     svm = SVC(kernel="linear", class_weight="balanced", tol=1e-8).fit(scaled, positive)
     objective = np.abs(svm.dual_coef_).sum() - svm.coef_.item() ** 2 / 2
     expected = {
-        separation.fisher_ratio: (first.mean() - second.mean()) ** 2 / (first.var() + second.var()),
-        separation.pearson_correlation: abs(stats.pearsonr(column, positive * 1.0).statistic),
-        separation.kolmogorov_smirnov: stats.ks_2samp(first, second, method="asymp").statistic,
-        separation.linear_svm: 1 - objective / count,
+        significance.fisher_ratio: (first.mean() - second.mean()) ** 2
+        / (first.var() + second.var()),
+        significance.pearson_correlation: abs(stats.pearsonr(column, positive * 1.0).statistic),
+        significance.kolmogorov_smirnov: stats.ks_2samp(first, second, method="asymp").statistic,
+        significance.linear_svm: 1 - objective / count,
     }
     for measure, value in expected.items():
         found = measure(np.c_[column, np.full(count, 0.1)], np.array([positive, ~positive]))
@@ -49,7 +50,7 @@ def test_mutual_information_is_that_of_even_bins_and_sees_a_rare_value():
     column, positive = noise(0, 80, 8)[:, 0], np.arange(80) % 2 == 0
     column += positive
     rare = positive & (np.arange(80) < 20)
-    found = separation.mutual_information(np.c_[column, rare, ~rare], positive[None])[0]
+    found = significance.mutual_information(np.c_[column, rare, ~rare], positive[None])[0]
     bins = (column.argsort().argsort() // 20, rare, ~rare)
     assert found * np.log(2) == pytest.approx([mutual_info_score(positive, b) for b in bins])
 
@@ -96,7 +97,7 @@ def test_thresholds_hold_their_error_rate_on_noise_from_repeated_people(measure)
 
 def test_shuffles_respect_groups():
     groups, positive = np.array(list("aabbbccdd")), np.array([1, 1, 0, 0, 0, 1, 0, 0, 0], bool)
-    labellings = separation.shuffled_labels(positive, groups, 200, np.random.RandomState(0))
+    labellings = significance.shuffled_labels(positive, groups, 200, np.random.RandomState(0))
     seen = {"".join(map(str, row.astype(int))) for row in labellings}
     pure = ("11000{}00", "00111{}00", "00000{}11")
     assert seen == {one.format(mixed) for one in pure for mixed in ("10", "01")}

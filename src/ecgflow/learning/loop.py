@@ -13,10 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ecgflow.config.schema import Training
+from ecgflow.config.schema import Compute, Training
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.checkpoint import Checkpoint, UnsavableError, parameters_of
-from ecgflow.learning.device import mixed_precision
 
 Batch = Mapping[str, Tensor]
 Step = Callable[[nn.Module, Batch], Tensor]
@@ -30,11 +29,29 @@ _SECONDS_BETWEEN_LINES = 5
 log = logging.getLogger("ecgflow")
 
 
+def choose_device(compute: Compute, gpus_requested: int = 0) -> torch.device:
+    """Where torch computes. Also sets torch up so that a seed repeats."""
+    torch.set_num_threads(compute.threads)
+    torch.backends.cudnn.deterministic = True
+    if compute.device == "cpu":
+        return torch.device("cpu")
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    if compute.device == "cuda" or gpus_requested:
+        raise EcgflowError(
+            f"This job asked for a GPU, but torch {torch.__version__} finds no CUDA device. "
+            "Check the partition and the torch build, or set `compute.device: cpu`."
+        )
+    return torch.device("cpu")
+
+
 def descend(loss_of: Callable[[nn.Module, Batch], Tensor]) -> Step:
-    """The usual step: back-propagate a loss, in mixed precision on CUDA."""
+    """The usual step: back-propagate a loss. GPUs that have bfloat16 use it, with no scaling."""
 
     def step(model: nn.Module, batch: Batch) -> Tensor:
-        with mixed_precision(next(iter(batch.values())).device):
+        kind = next(iter(batch.values())).device.type
+        mixed = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.autocast(kind, torch.bfloat16, enabled=mixed, cache_enabled=False):
             loss = loss_of(model, batch)
         loss.backward()
         return loss.detach()

@@ -36,8 +36,7 @@ class Recorder:
         # Imported here, so that a baseline's job does not wait for torch.
         import torch
 
-        from ecgflow.learning.device import choose_device
-        from ecgflow.learning.loop import Trainer
+        from ecgflow.learning.loop import Trainer, choose_device
 
         device = choose_device(self.compute, self.gpus_requested)
         if device.type == "cuda":
