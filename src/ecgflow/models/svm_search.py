@@ -29,33 +29,31 @@ NEAR_BEST = 0.02
 Point = tuple[float, float]
 
 
+@dataclass(eq=False)
 class Surface:
     """Scores points by validation accuracy in percent, less a charge for support vectors."""
 
-    def __init__(
-        self,
-        examples: np.ndarray,
-        positive: np.ndarray,
-        folds: np.ndarray,
-        kernel: Kernel,
-        sparsity: float,
-    ) -> None:
-        self.pairs = pairwise(examples, examples, kernel)
+    examples: np.ndarray
+    positive: np.ndarray
+    folds: np.ndarray
+    kernel: Kernel
+    sparsity: float
+
+    def __post_init__(self) -> None:
+        self.pairs = pairwise(self.examples, self.examples, self.kernel)
         self.scores: dict[Point, float] = {}
         self.held_out: dict[Point, np.ndarray] = {}
-        self._positive, self._kernel, self._sparsity = positive, kernel, sparsity
-        self._folds = folds
 
     def row(self, log_costs: Sequence[float], log_gamma: float) -> list[float]:
         """The scores at rising costs, which share one kernel matrix."""
-        kernel = kernel_matrix(self.pairs, np.exp(log_gamma), self._kernel)
-        positive, costs = self._positive, np.exp(log_costs)
-        repeats = [held_out_decisions(kernel, positive, 1, costs, fold) for fold in self._folds]
+        kernel = kernel_matrix(self.pairs, np.exp(log_gamma), self.kernel)
+        positive, costs = self.positive, np.exp(log_costs)
+        repeats = [held_out_decisions(kernel, positive, 1, costs, fold) for fold in self.folds]
         values = np.stack(repeats, axis=1)
         scores = 100 * np.mean((values > 0) == positive, axis=(1, 2))
-        if self._sparsity:
+        if self.sparsity:
             whole = solve_path(kernel, positive, np.ones(len(positive)), costs)
-            scores -= 100 * self._sparsity * np.sqrt([np.mean(m.coefficients != 0) for m in whole])
+            scores -= 100 * self.sparsity * np.sqrt([np.mean(m.coefficients != 0) for m in whole])
         points = [(log_cost, log_gamma) for log_cost in log_costs]
         self.scores.update(zip(points, scores, strict=True))
         self.held_out.update(zip(points, values, strict=True))

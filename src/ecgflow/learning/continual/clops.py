@@ -1,5 +1,6 @@
 """CLOPS, and the random replay that it refines."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -39,6 +40,7 @@ class Replay(Strategy):
         return self.random_rows(), {}
 
 
+@dataclass(eq=False)
 class Clops(Replay):
     """Store the frames whose learned weights stayed highest, and replay the most uncertain.
 
@@ -51,19 +53,15 @@ class Clops(Replay):
         passes: The paper's T.
     """
 
-    def __init__(
-        self,
-        storage: float,
-        acquisition: float,
-        store: Literal["highest", "lowest", "random"] = "highest",
-        replay: Literal["bald", "random"] = "bald",
-        penalty: float = 10.0,
-        passes: int = 20,
-    ) -> None:
-        super().__init__(storage, acquisition)
-        if store not in ("highest", "lowest", "random") or replay not in ("bald", "random"):
+    store: Literal["highest", "lowest", "random"] = "highest"
+    replay: Literal["bald", "random"] = "bald"
+    penalty: float = 10.0
+    passes: int = 20
+
+    def __post_init__(self) -> None:
+        stores, replays = ("highest", "lowest", "random"), ("bald", "random")
+        if self.store not in stores or self.replay not in replays:
             raise EcgflowError("CLOPS can store highest, lowest or random; replay bald or random.")
-        self.store, self.replay, self.penalty, self.passes = store, replay, penalty, passes
 
     def begin(self, lesson: Lesson) -> list[nn.Parameter]:
         super().begin(lesson)

@@ -1,5 +1,7 @@
 """The published strategies that CLOPS is compared with: GEM, MIR and DER++."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from scipy.optimize import nnls
@@ -93,6 +95,7 @@ class Mir(Strategy):
         return self.random_rows(), {}
 
 
+@dataclass(eq=False)
 class DarkReplay(Strategy):
     """DER++: replay some stored frames to their labels, and others to the logits they once had.
 
@@ -103,15 +106,8 @@ class DarkReplay(Strategy):
         label_weight: The paper's beta.
     """
 
-    def __init__(
-        self,
-        storage: float,
-        acquisition: float,
-        logit_weight: float = 0.1,
-        label_weight: float = 0.5,
-    ) -> None:
-        super().__init__(storage, acquisition)
-        self.logit_weight, self.label_weight = logit_weight, label_weight
+    logit_weight: float = 0.1
+    label_weight: float = 0.5
 
     def batches(self, epoch: int) -> np.ndarray:
         new = super().batches(epoch)

@@ -1,6 +1,6 @@
 """The interface of a continual-learning strategy, and the two that keep no buffer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -47,6 +47,7 @@ class Lesson:
         return np.resize(self.rng.permutation(rows), (-(-len(rows) // size), size))
 
 
+@dataclass(eq=False)
 class Strategy:
     """Fine-tuning: learn each task and keep nothing. Others override what they do differently.
 
@@ -58,15 +59,14 @@ class Strategy:
         acquisition: The share of the buffer to replay.
     """
 
+    storage: float
+    acquisition: float
     graphable = True
     """Whether `backward` never waits for the device, so that a GPU can replay it as a graph."""
     pools_tasks = False
     """Whether it is given all tasks at once."""
-    storage_scores: np.ndarray | None = None
+    storage_scores: np.ndarray | None = field(default=None, init=False, repr=False)
     """After `keep`, what each of the task's frames was ranked by, if by anything."""
-
-    def __init__(self, storage: float, acquisition: float) -> None:
-        self.storage, self.acquisition = storage, acquisition
 
     def begin(self, lesson: Lesson) -> list[nn.Parameter]:
         """Start a task, and return any parameters to train beside the network's."""
