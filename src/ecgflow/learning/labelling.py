@@ -83,7 +83,7 @@ def _forgive_dropouts(signal: Conditioned) -> np.ndarray:
         gaps = runs(lead)
         for start, stop in gaps[np.diff(gaps)[:, 0] <= longest].tolist():
             lead[start:stop] = False
-    return np.asarray(shared[~signal.missing[shared[:, 0]].all(axis=1)] / signal.rate)
+    return shared[~signal.missing[shared[:, 0]].all(axis=1)] / signal.rate
 
 
 def _with_dropouts(found: FoundBeats, dropouts: np.ndarray) -> FoundBeats:
@@ -137,7 +137,7 @@ def _sequence_probabilities(
     fade = np.minimum(np.arange(1, length + 1), np.arange(length, 0, -1))[:, None]
     totals = np.zeros((count, probabilities.shape[-1]), np.float32)
     np.add.at(totals, beats, (probabilities * fade).astype(np.float32))
-    return np.asarray(totals / totals.sum(1, keepdims=True))
+    return totals / totals.sum(1, keepdims=True)
 
 
 def _window_probabilities(

@@ -78,11 +78,7 @@ def record_run(
             fields = ("study", "experiment", "method", "split", "seed", "key", "title", "settings")
             about = {name: getattr(run, name) for name in (*fields, "key_parts")}
             write_json(draft / ABOUT, {"format": FORMAT, "started": time.time(), **about, **origin})
-        train(
-            run,
-            Recorder(
-                run, draft, compute, gpus_requested, origin["redistributable"], origin["simulated"]
-            ),
-        )
+        data = origin["redistributable"], origin["simulated"]
+        train(run, Recorder(run, draft, compute, gpus_requested, *data))
 
     build_folder(run.folder, fill, resume=True)

@@ -100,4 +100,4 @@ def deal_folds(
     ties = check_random_state(random_state).permutation(len(sizes))
     share = np.bincount(group, positive) / sizes
     ranks = np.lexsort((ties, np.ceil(3 * share), share == 1)).argsort()
-    return np.asarray(ranks[group] % (folds or len(sizes)))
+    return ranks[group] % (folds or len(sizes))

@@ -20,9 +20,7 @@ def load_autoencoder(folder: Path | str, length: int | None = None) -> nn.Module
     with open_model(folder, "autoencoder") as saved:
         if not (length := saved.about.get("length", length)):
             raise EcgflowError(f"{folder} does not record the samples in a beat: give `length`.")
-        model: nn.Module = build_model(
-            saved.about["model"], nn.Module, length=length, **saved.about["params"]
-        )
+        model = build_model(saved.about["model"], nn.Module, length=length, **saved.about["params"])
         model.load_state_dict(saved.tensors())
     return model.eval()
 
@@ -45,8 +43,7 @@ class RepeatAutoencoder(nn.Module):
             states = layer(states)[0]
             if number == 1:
                 states = states[:, -1:].expand(-1, self.length, -1)
-        rebuilt: Tensor = self.out(states)[:, :, 0]
-        return rebuilt
+        return self.out(states)[:, :, 0]
 
 
 class FoldedAutoencoder(nn.Module):
@@ -65,9 +62,8 @@ class FoldedAutoencoder(nn.Module):
         self.out = nn.Linear(hidden, step)
 
     def forward(self, beats: Tensor) -> Tensor:
-        steps = nn.functional.pad(beats, (0, -self.length % self.step)).unflatten(
-            1, (-1, self.step)
-        )
+        padded = nn.functional.pad(beats, (0, -self.length % self.step))
+        steps = padded.unflatten(1, (-1, self.step))
         code = self.code(self.encoder(steps)[0].mean(1, keepdim=True))
-        rebuilt: Tensor = self.out(self.decoder(code + self.places)[0])
+        rebuilt = self.out(self.decoder(code + self.places)[0])
         return rebuilt.flatten(1)[:, : self.length]

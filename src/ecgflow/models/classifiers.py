@@ -52,9 +52,7 @@ class NetworkClassifier:
         from torch import nn
 
         self.spec = spec
-        self.module: nn.Module = spec.build(
-            nn.Module, shapes=spec.shapes, classes=len(spec.classes)
-        )
+        self.module = spec.build(nn.Module, shapes=spec.shapes, classes=len(spec.classes))
 
     def predict_proba(self, arrays: Arrays) -> np.ndarray:
         """Examples (by beats, for sequences) by classes, from the arrays in `spec.shapes`."""
@@ -72,11 +70,9 @@ class NetworkClassifier:
                     name: torch.tensor(arrays[name][start : start + size], device=device)
                     for name in self.spec.shapes
                 }
-                probabilities = self.module(batch).softmax(-1)
-                probabilities = probabilities.reshape(
-                    -1, *probabilities.shape[-2 - len(beats) :]
-                ).mean(0)
-                parts.append(probabilities.cpu().numpy())
+                members = self.module(batch).softmax(-1)
+                members = members.reshape(-1, *members.shape[-2 - len(beats) :])
+                parts.append(members.mean(0).cpu().numpy())
         return np.concatenate(parts)
 
     def save(self, folder: Path) -> None:

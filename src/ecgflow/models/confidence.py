@@ -44,26 +44,26 @@ class DensityConfidence(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The confidence in each class, p(C|x)."""
-        return np.asarray(softmax(self._log_joint(X), axis=1))
+        return softmax(self._log_joint(X), axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         likeliest = self._log_joint(X).argmax(1)
-        return np.asarray(self.classes_[likeliest])
+        return self.classes_[likeliest]
 
     def support(self, X: ArrayLike) -> np.ndarray:
         """p(x)."""
-        return np.asarray(np.exp(self._log_joint(X)).sum(1))
+        return np.exp(self._log_joint(X)).sum(1)
 
     def assurance(self, X: ArrayLike) -> np.ndarray:
         """For each class."""
         joint = np.exp(self._log_joint(X)) + self.floor_ / len(self.classes_)
-        return np.asarray(joint / joint.sum(1, keepdims=True))
+        return joint / joint.sum(1, keepdims=True)
 
     def abstains(self, X: ArrayLike) -> np.ndarray:
-        return np.asarray(self.assurance(X).max(1) < self.least_assurance)
+        return self.assurance(X).max(1) < self.least_assurance
 
     def _log_joint(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         points = validate_data(self, X, reset=False, dtype=np.float64)
         logs = np.transpose([density.score_samples(points) for density in self.densities_])
-        return np.asarray(logs + np.log(self.priors_))
+        return logs + np.log(self.priors_)

@@ -103,7 +103,7 @@ class _Mixer(nn.Module):
         reach, count = self.dilation, beats.shape[1]
         padded = F.pad(self.norm(beats), (0, 0, reach, reach))
         joined = torch.cat([padded[:, i * reach :][:, :count] for i in range(3)], -1)
-        return torch.add(beats, self.outer(self.inner(joined).relu()))
+        return beats + self.outer(self.inner(joined).relu())
 
 
 class _Attention(nn.Module):
@@ -117,7 +117,7 @@ class _Attention(nn.Module):
     def forward(self, beats: Tensor) -> Tensor:
         heads = self.inner(self.norm(beats)).unflatten(-1, (3, 2, -1)).permute(2, 0, 3, 1, 4)
         found = F.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)
-        return torch.add(beats, self.outer(found))
+        return beats + self.outer(found)
 
 
 class _Member(nn.Module):
@@ -157,8 +157,7 @@ class _Member(nn.Module):
         leads, trust = leads[..., 1:], leads[..., :1].masked_fill(~present, -1e4).softmax(1)
         strongest = (leads.relu() * present).amax(1)
         joined = self.join(torch.cat([(trust * leads).sum(1), strongest, timing], -1))
-        logits: Tensor = self.context(joined)
-        return logits
+        return self.context(joined)
 
 
 class ContextNetwork(nn.Module):

@@ -34,7 +34,7 @@ class _Mixture(DensityMixin, BaseEstimator):
             logsumexp(np.log(self.weights_) - pairwise(some, centres) / 2, axis=1)
             for some in np.split(points, range(_ROWS_AT_ONCE, len(points), _ROWS_AT_ONCE))
         ]
-        return np.asarray(np.concatenate(logs) + np.linalg.slogdet(whiten / np.sqrt(2 * np.pi))[1])
+        return np.concatenate(logs) + np.linalg.slogdet(whiten / np.sqrt(2 * np.pi))[1]
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         return float(self.score_samples(X).sum())

@@ -31,7 +31,7 @@ def dtw_distances(
     padded = np.pad(references.astype(np.float32), ((0, -len(references) % _LANES), (0, 0)))
     tiles = np.ascontiguousarray(padded.reshape(-1, _LANES, curves, length).transpose(0, 2, 3, 1))
     rows = np.ascontiguousarray(queries, np.float32).reshape(-1, curves, length)
-    return np.asarray(_warp(rows, tiles, min(band, length))[:, : len(references)])
+    return _warp(rows, tiles, min(band, length))[:, : len(references)]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -79,8 +79,7 @@ class DtwNeighbours(ClassifierMixin, BaseEstimator):
         neighbours = min(self.n_neighbors, len(self.labels_))
         votes = np.eye(len(self.classes_))[self.labels_]
         probabilities = []
-        for start in range(0, len(queries), _QUERIES):
-            part = queries[start : start + _QUERIES]
+        for part in np.split(queries, range(_QUERIES, len(queries), _QUERIES)):
             distances = dtw_distances(part, self.references_, self.band, self.curves)
             nearest = distances.argpartition(neighbours - 1)[:, :neighbours]
             probabilities.append(votes[nearest].mean(1))
@@ -88,4 +87,4 @@ class DtwNeighbours(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(1)
-        return np.asarray(self.classes_[likeliest])
+        return self.classes_[likeliest]

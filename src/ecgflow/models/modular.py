@@ -82,8 +82,7 @@ class ConvBranch(nn.Module):
         for convolution, activation in zip(self.convolutions, self.activations, strict=True):
             values = convolution(values[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
             values = activation(values.flatten(0, 1)).view(values.shape)
-        pooled: Tensor = self.dropout((self.pooling @ values).flatten(1))
-        return pooled
+        return self.dropout((self.pooling @ values).flatten(1))
 
 
 def centred(window: Tensor) -> Tensor:
@@ -178,9 +177,8 @@ class ModularNetwork(nn.Module):
             else:
                 self.branches[channel] = branch = ConvBranch(leads, *series[channel], dropout)
                 joined += branch.width
-        self.head = dense([joined, *head_widths], dropout).append(
-            nn.Linear(head_widths[-1], classes)
-        )
+        self.head = dense([joined, *head_widths], dropout)
+        self.head.append(nn.Linear(head_widths[-1], classes))
 
     @torch.no_grad()
     def calibrate(self, training: Mapping[str, Tensor]) -> None:
@@ -199,8 +197,7 @@ class ModularNetwork(nn.Module):
         views = self._views(beats)
         views |= {channel: scaler(views[channel]) for channel, scaler in self.scalers.items()}
         outputs = [branch(views[channel]) for channel, branch in self.branches.items()]
-        logits: Tensor = self.head(torch.cat(outputs, 1))
-        return logits
+        return self.head(torch.cat(outputs, 1))
 
     @torch.no_grad()
     def _views(self, beats: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -25,7 +25,7 @@ class MagnitudeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         values = validate_data(self, X, reset=False, dtype=np.float64)
-        return np.asarray((values - self.mean_) / self.scale_)
+        return (values - self.mean_) / self.scale_
 
 
 @dataclass(eq=False, repr=False)
@@ -51,7 +51,7 @@ class Representation(TransformerMixin, BaseEstimator):
                 # The first point is repeated, so a wave keeps its length.
                 return np.diff(waves, order, prepend=waves[:, [0] * order])
             case "spectrum":
-                return np.asarray(np.abs(np.fft.rfft(waves)) ** 2)
+                return np.abs(np.fft.rfft(waves)) ** 2
             case "daubechies" | "symlet":
                 return np.hstack(pywt.wavedec(waves.copy(), _WAVELETS[self.view], "periodization"))
         raise ValueError(f"unknown view {self.view!r}")

@@ -35,7 +35,7 @@ def fisher_ratio(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:
         weights = members / members.sum(1, keepdims=True)
         means.append(weights @ scaled)
         spread += weights @ scaled**2 - means[-1] ** 2
-    return np.asarray((means[0] - means[1]) ** 2 / np.maximum(spread, 1e-12))
+    return (means[0] - means[1]) ** 2 / np.maximum(spread, 1e-12)
 
 
 def pearson_correlation(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:
@@ -69,7 +69,7 @@ def linear_svm(values: np.ndarray, labellings: np.ndarray) -> np.ndarray:
     """
     scaled = standardised(values)
     order = scaled.argsort(0).T.copy()
-    return np.asarray(_losses_saved(np.take_along_axis(scaled.T, order, 1), order, labellings))
+    return _losses_saved(np.take_along_axis(scaled.T, order, 1), order, labellings)
 
 
 _ONE_COLUMN: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -134,7 +134,7 @@ class WaveformSignificance(SelectorMixin, BaseEstimator):
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
-        return np.asarray(self.scores_ > self.threshold_)
+        return self.scores_ > self.threshold_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -145,7 +145,7 @@ class WaveformSignificance(SelectorMixin, BaseEstimator):
 
 def _window_sums(values: np.ndarray, window: int) -> np.ndarray:
     """Windows are cut short at the ends of the wave."""
-    return np.asarray(convolve1d(values, np.ones(window), mode="constant"))
+    return convolve1d(values, np.ones(window), mode="constant")
 
 
 def _sensitivity(
@@ -174,7 +174,7 @@ def _sensitivity(
 
 def standardised(values: np.ndarray) -> np.ndarray:
     spread = np.where(np.ptp(values, axis=0) > 0, values.std(0), np.inf)
-    return np.asarray((values - values.mean(0)) / spread)
+    return (values - values.mean(0)) / spread
 
 
 def shuffled_labels(

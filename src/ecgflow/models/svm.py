@@ -27,11 +27,11 @@ class Solution(NamedTuple):
 def pairwise(first: np.ndarray, second: np.ndarray, kernel: Kernel = "gaussian") -> np.ndarray:
     """The part of a kernel that is the same for every gamma: squared distances, or products."""
     if kernel != "gaussian":
-        return np.asarray(first @ second.T)
+        return first @ second.T
     centre = second.mean(0)
     first, second = first - centre, second - centre
     squares = np.vecdot(first, first)[:, None] + np.vecdot(second, second)
-    return np.asarray(np.maximum(squares - 2 * first @ second.T, 0))
+    return np.maximum(squares - 2 * first @ second.T, 0)
 
 
 def kernel_matrix(pairs: np.ndarray, gamma: float, kernel: Kernel = "gaussian") -> np.ndarray:
@@ -40,13 +40,13 @@ def kernel_matrix(pairs: np.ndarray, gamma: float, kernel: Kernel = "gaussian") 
             return pairs
         case "polynomial":
             base = gamma * pairs + 1
-            return np.asarray(base * base * base)
+            return base * base * base
         case "sigmoid":
-            return np.asarray(np.tanh(gamma * pairs))
+            return np.tanh(gamma * pairs)
         case "gaussian":
             # The floor keeps out subnormal numbers, on which arithmetic is many times slower.
             exponent = np.multiply(pairs, -gamma)
-            return np.asarray(np.exp(exponent.clip(min=-200, out=exponent), out=exponent))
+            return np.exp(exponent.clip(min=-200, out=exponent), out=exponent)
     raise ValueError(f"kernel must be linear, polynomial, sigmoid or gaussian, not {kernel!r}")
 
 
@@ -56,7 +56,7 @@ def typical_gamma(distances: np.ndarray) -> float:
 
 def balanced_weights(positive: np.ndarray) -> np.ndarray:
     """Weights with a mean of one, which give both classes the same total."""
-    return np.asarray(len(positive) / (2 * np.bincount(positive)[positive.astype(int)]))
+    return len(positive) / (2 * np.bincount(positive)[positive.astype(int)])
 
 
 def solve_path(
@@ -125,7 +125,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         called = self.decision_function(X) > 0
-        return np.asarray(self.classes_[called.astype(int)])
+        return self.classes_[called.astype(int)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -162,4 +162,4 @@ class KernelSVM(BinaryClassifier):
 
     def _decide(self, examples: np.ndarray) -> np.ndarray:
         outputs = self._kernel(examples, self.support_vectors_) @ self.dual_coef_
-        return np.asarray(outputs + self.intercept_)
+        return outputs + self.intercept_

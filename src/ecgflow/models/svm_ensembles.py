@@ -60,7 +60,7 @@ class BalancedSubsets(BinaryClassifier):
         return self
 
     def _decide(self, examples: np.ndarray) -> np.ndarray:
-        return np.asarray(np.mean([e.decision_function(examples) for e in self.estimators_], 0))
+        return np.mean([e.decision_function(examples) for e in self.estimators_], 0)
 
 
 @dataclass(eq=False, repr=False)
@@ -122,7 +122,7 @@ class CommitteeSVM(BinaryClassifier):
             for view, gamma, solution in self.members_
         ]
         by_row = np.reshape(values, (len(values), -1, self.channels)).max(2)
-        return np.asarray(by_row.mean(0) - self.threshold_)
+        return by_row.mean(0) - self.threshold_
 
 
 def _most_accurate_cut(values: np.ndarray, positive: np.ndarray) -> float:

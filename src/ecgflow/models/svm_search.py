@@ -64,7 +64,7 @@ class Surface:
 
 
 def near_best(scores: np.ndarray) -> np.ndarray:
-    return np.asarray(scores >= scores.max() - NEAR_BEST * abs(scores.max()))
+    return scores >= scores.max() - NEAR_BEST * abs(scores.max())
 
 
 class _Search(BinaryClassifier):
@@ -89,10 +89,9 @@ class _Search(BinaryClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         examples, positive = self._training_data(X, y)
         rng = check_random_state(self.random_state)
-        deals = self.repeats if self.folds else 1
-        self.folds_ = np.array(
-            [deal_folds(positive, groups, self.folds, rng) for _ in range(deals)]
-        )
+        repeats = self.repeats if self.folds else 1
+        deals = [deal_folds(positive, groups, self.folds, rng) for _ in range(repeats)]
+        self.folds_ = np.array(deals)
         surface = Surface(examples, positive, self.folds_, self.kernel, self.sparsity)
         self._explore(surface, rng)
         self.points_ = points = np.array(list(surface.scores))
@@ -117,7 +116,7 @@ class _Search(BinaryClassifier):
 
     def _bounds(self) -> np.ndarray:
         """A linear kernel has no gamma."""
-        return np.asarray(BOUNDS * [[1], [self.kernel != "linear"]])
+        return BOUNDS * [[1], [self.kernel != "linear"]]
 
 
 @dataclass(eq=False, repr=False)

@@ -42,7 +42,6 @@ class BalancedReplay(Strategy):
         """Classes take turns, and within a class so do patients."""
         table = pd.DataFrame(self.columns).iloc[self.lesson.rng.permutation(self.lesson.new)]
         for turns in (["group", "patient"], ["group"]):
-            table = table.iloc[
-                np.argsort(table.groupby(turns).cumcount().to_numpy(), kind="stable")
-            ]
+            turn = table.groupby(turns).cumcount().to_numpy()
+            table = table.iloc[np.argsort(turn, kind="stable")]
         return table.index.to_numpy(copy=True)[: self.quota], {}

@@ -22,9 +22,8 @@ class Gem(Strategy):
 
     def batches(self, epoch: int) -> np.ndarray:
         new = self.last_epoch = super().batches(epoch)
-        return np.stack(
-            [new, *(self.lesson.rng.choice(r, new.shape) for r in self.lesson.stored)], 1
-        )
+        stored = [self.lesson.rng.choice(rows, new.shape) for rows in self.lesson.stored]
+        return np.stack([new, *stored], 1)
 
     def backward(self, rows: Tensor) -> Tensor:
         learned = self.lesson.parameters
