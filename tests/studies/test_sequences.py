@@ -78,7 +78,7 @@ def test_any_record_splices_into_sound_sequences(targets, seed):
     assert bank["interval"].shape == (8, 32, 2)
     np.testing.assert_array_equal(bank["interval"][:, 1:, 0], bank["interval"][:, :-1, 1])
     assert 0.149 < bank["interval"].min() <= bank["interval"].max() <= 2.5
-    untouched = (bank["atria"] == splicing.AS_RECORDED) & (bank["share"] == 0)
+    untouched = (bank["atria"] == splicing.AS_RECORDED) & (bank["blend"] == 0)
     np.testing.assert_array_equal(bank["target"][untouched], source.target[bank["beat"]][untouched])
     np.testing.assert_array_equal(source.interval, record(targets).interval)
 
@@ -86,9 +86,9 @@ def test_any_record_splices_into_sound_sequences(targets, seed):
 def test_each_edit_makes_its_rhythm():
     source = record(([0] * 19 + [1]) * 50)
 
-    def spliced(**share):
+    def spliced(**chances):
         return splicing.splice(
-            [source], 200, 64, Splicing(**UNSPLICED | share), np.random.default_rng(0)
+            [source], 200, 64, Splicing(**UNSPLICED | chances), np.random.default_rng(0)
         )
 
     plain = (spliced()["target"] == splicing.S).mean()

@@ -12,6 +12,8 @@ from ecgflow.evaluation.metrics import defined_mean
 K = TypeVar("K")
 ALL, MAIN = "all", "main"
 MEAN = (ALL, ALL)
+_ADDRESS = ["study", "experiment", "method", "variant", "partition", "split", "seed", "metric"]
+COLUMNS = [*_ADDRESS, "value", "ci_low", "ci_high"]
 Cell = tuple[str, str, str]
 """A method, a variant and a partition."""
 Repeat = tuple[int | str, int | str]
@@ -56,8 +58,7 @@ def score_table(study: str, experiment: str, scores: Iterable[Score]) -> pd.Data
         for cell, repeat, metric, values in scores
         if np.isfinite(values[0])
     ]
-    names = ["study", "experiment", "method", "variant", "partition", "split", "seed", "metric"]
-    return pd.DataFrame(rows, columns=[*names, "value", "ci_low", "ci_high"])
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:

@@ -150,19 +150,15 @@ def _colour(artist: Any) -> str:
         return to_hex(artist.get_color())
     if isinstance(artist, QuadMesh):
         return ""
-    paints = [
-        *np.reshape(artist.get_facecolor(), (-1, 4)),
-        *np.reshape(artist.get_edgecolor(), (-1, 4)),
-    ]
+    paints = np.append(artist.get_facecolor(), artist.get_edgecolor()).reshape(-1, 4)
     return next((to_hex(paint) for paint in paints if paint[3]), "")
 
 
 def _legend_entry(artist: Artist, keys: dict[Artist, str]) -> str:
     """What a reader would take an unlabelled artist for: the one entry of its kind and colour."""
     kind = (Patch if isinstance(artist, Patch) else Line2D, Text)
-    names = {
-        n for key, n in keys.items() if isinstance(key, kind) and _colour(key) == _colour(artist)
-    }
+    colour = _colour(artist)
+    names = {name for key, name in keys.items() if isinstance(key, kind) and _colour(key) == colour}
     return names.pop() if len(names) == 1 else ""
 
 

@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict
 
 Where = dict[Literal["experiment", "method", "variant", "metric"], str]
 """Part of the address of a mean test score in `scores.csv`. The variant is `main` unless given."""
-_MAIN: Where = {"variant": "main"}
 
 
 class _Strict(BaseModel):
@@ -52,6 +51,10 @@ class Compared(_Strict):
     remarks: list[str] = []
     """Groups of `conditions` that are only mentioned when they fail."""
 
+    @property
+    def address(self) -> Where:
+        return {"variant": "main", **self.where}
+
 
 class Row(Compared):
     published: list[float] = []
@@ -74,7 +77,7 @@ class Table(Compared):
         """For each column, our score's address and the published value."""
         for number, column in enumerate(self.columns.values()):
             own = row.cells[number] if row.cells else {}
-            address = _MAIN | self.where | row.where | column | own
+            address = self.address | row.where | column | own
             value = row.published[number] if number < len(row.published) else None
             yield (address if row.where or row.cells else None), value
 
@@ -98,28 +101,18 @@ class Claim(Compared):
     checks: list[Check]
     """It is reproduced if all pass."""
 
-    def address(self, *parts: Where) -> Where:
-        address = _MAIN | self.where
-        for part in parts:
-            address |= part
-        return address
-
 
 class Paper(_Strict):
     title: str
     """The study's heading."""
     authors: str
-    """As the report names them."""
     about: str
     """What they did, and how much of their account was available."""
     references: list[str]
-    """For the end of the report."""
     conditions: dict[str, list[Condition]] = {}
     """The paper's protocol, in named groups."""
     tables: list[Table] = []
-    """Its numbers."""
     claims: list[Claim]
-    """Its findings."""
 
     def published(self, address: Where) -> float | None:
         cells = (cell for table in self.tables for row in table.rows for cell in table.cells(row))

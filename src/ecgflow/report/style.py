@@ -39,9 +39,9 @@ def save_figure(figure: Figure, *paths: Path, simulated: bool) -> None:
         figure.set_layout_engine("none")  # Laid out once; that is half the cost of a save.
 
 
-def one_panel(width: float, height: float, title: str = "") -> tuple[Figure, Axes]:
-    figure, (axis,) = panel_row([title], width, height)
-    return figure, axis
+def one_panel(width: float, height: float, **properties: Any) -> tuple[Figure, Axes]:
+    figure = new_figure(width, height)
+    return figure, figure.add_subplot(**properties)
 
 
 def panel_row(

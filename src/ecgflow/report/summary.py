@@ -12,16 +12,14 @@ from matplotlib.figure import Figure
 
 from ecgflow.cache.entry import META, CacheEntry
 from ecgflow.config.schema import Source
+from ecgflow.evaluation.scores import COLUMNS
 from ecgflow.report.figure_data import figure_data, spreadsheet_csv
 from ecgflow.report.style import save_figure
 from ecgflow.storage import read_json, write_json
 
 FORMAT = 1
 ABOUT, SCORES, FIGURES = "summary.json", "scores.csv", "figures"
-SCORE_COLUMNS = [
-    *("study", "experiment", "method", "variant", "partition", "split", "seed", "metric"),
-    *("value", "ci_low", "ci_high", "simulated"),
-]
+SCORE_COLUMNS = [*COLUMNS, "simulated"]
 
 
 @dataclass
@@ -49,9 +47,8 @@ class Summary:
         marked[SCORE_COLUMNS].to_csv(self.folder / SCORES, index=False, float_format="%.6g")
         self.headline = headline.to_dict("records")
         for entry in {e.id: e for entries in used.values() for e in entries}.values():
-            self.notes += [
-                f"{entry.id} {note}." for note in read_json(entry.folder / META)["notes"]
-            ]
+            notes = read_json(entry.folder / META)["notes"]
+            self.notes += [f"{entry.id} {note}." for note in notes]
 
     def add_figure(self, name: str, figure: Figure, caption: str) -> None:
         (self.folder / FIGURES).mkdir(exist_ok=True)
@@ -68,7 +65,5 @@ class Summary:
         self.pages[name] = caption
 
     def finish(self, **about: Any) -> None:
-        contents = {n: getattr(self, n) for n in ("headline", "captions", "notes", "pages")}
-        write_json(
-            self.folder / ABOUT, {"format": FORMAT, "made": time.time(), **about, **contents}
-        )
+        about |= {n: getattr(self, n) for n in ("headline", "captions", "notes", "pages")}
+        write_json(self.folder / ABOUT, {"format": FORMAT, "made": time.time(), **about})

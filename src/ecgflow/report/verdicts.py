@@ -118,13 +118,14 @@ def assess(paper: Paper, claim: Claim, evidence: Evidence | None) -> Assessment:
 
 
 def _run_check(paper: Paper, claim: Claim, check: Check, evidence: Evidence | None) -> CheckResult:
-    def ours_at(part: Where) -> Estimate | None:
-        return evidence.score(claim.address(check.score, part)) if evidence else None
+    address = claim.address | check.score
 
-    published, ours = paper.published(claim.address(check.score)), ours_at({})
+    def ours_at(part: Where) -> Estimate | None:
+        return evidence.score(address | part) if evidence else None
+
+    published, ours = paper.published(address), ours_at({})
     if check.minus is not None:
-        theirs = paper.published(claim.address(check.score, check.minus))
-        other = ours_at(check.minus)
+        theirs, other = paper.published(address | check.minus), ours_at(check.minus)
         published = None if published is None or theirs is None else published - theirs
         ours = ours.minus(other) if ours and other else None
     return CheckResult(check, published, ours_at(check.paired) if check.paired else ours)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import percentile_filter
 
-from ecgflow.cache.entry import CacheEntry
 from ecgflow.cache.load import RecordCache
 from ecgflow.data.annotations import AAMI
 from ecgflow.errors import EcgflowError
@@ -35,10 +34,6 @@ class Beats:
     scored: np.ndarray
     rows: pd.DataFrame
     """For each of `scored`: `beat`, `patient`, `label`, `partition`, and what variants need."""
-
-    @property
-    def validation(self) -> np.ndarray:
-        return np.asarray(self.scored[self.rows["partition"] == "validation"])
 
 
 def load_beats(run: Run) -> Beats:
@@ -103,19 +98,17 @@ def _people(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFram
     """A quarter of the training patients set the threshold."""
     patients = {e.patient for e in run.entries if e.id not in run.test_records}
     validation = validation_split(patients, 0.25, rng).validation
-
-    def table(entry: CacheEntry, rows: pd.DataFrame) -> pd.DataFrame:
+    values, tables = [], []
+    for entry in run.entries:
+        shapes, rows = _record(entry.folder.absolute(), run.settings["experiment"]["adapt"])
         if entry.id in run.test_records:
             partition = np.where(rows["label"] == "Q", _CONTEXT, "test")
         else:
             sides = ("validation", _CONTEXT) if entry.patient in validation else ("train", "")
             partition = np.where(rows["label"] == NORMAL, *sides)
-        return rows.assign(patient=entry.patient, record=entry.id, partition=partition)
-
-    adapted = run.settings["experiment"]["adapt"]
-    parts = [_record(entry.folder.absolute(), adapted) for entry in run.entries]
-    tables = [table(entry, rows) for entry, (_, rows) in zip(run.entries, parts, strict=True)]
-    return np.concatenate([values for values, _ in parts]), pd.concat(tables, ignore_index=True)
+        values.append(shapes)
+        tables.append(rows.assign(patient=entry.patient, record=entry.id, partition=partition))
+    return np.concatenate(values), pd.concat(tables, ignore_index=True)
 
 
 @lru_cache(256)  # A job holds several runs on the same records.
@@ -125,9 +118,8 @@ def _record(folder: Path, adapted: bool) -> tuple[np.ndarray, pd.DataFrame]:
     signal = condition(recording.read, recording.length, recording.fs)
     times = labels.beat_samples / recording.fs
     shapes = shapes_of(beat_segments(signal, times * signal.rate))
-    rows = pd.DataFrame(
-        {"beat": labels.beat_samples, "label": [*map(AAMI.get, labels.beat_symbols)]}
-    )
+    classes = [AAMI.get(symbol) for symbol in labels.beat_symbols]
+    rows = pd.DataFrame({"beat": labels.beat_samples, "label": classes})
     if adapted:
         shapes, rows["earliness"] = adapt(shapes, times)
     return shapes.reshape(len(shapes), -1), rows

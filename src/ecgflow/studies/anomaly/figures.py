@@ -97,8 +97,7 @@ def roc_figure(rows: pd.DataFrame) -> Figure:
             colour = COLOURS[number % len(COLOURS)]
             axis.plot(false, true, color=colour, lw=1, alpha=0.8, label=None if turn else method)
     axis.set_xscale("symlog", linthresh=0.01)
-    ticks = [0, 0.01, 0.1, 1]
-    axis.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axis.set_xticks([0, 0.01, 0.1, 1], ["0", "0.01", "0.1", "1"])
     axis.set(xlabel="Share of normal beats flagged", ylabel="Share of abnormal beats flagged")
     axis.set_xlim(0, 1)
     legend_above(figure, axis, 4)
@@ -108,14 +107,12 @@ def roc_figure(rows: pd.DataFrame) -> Figure:
 def record_figure(scores: pd.DataFrame) -> Figure:
     """`scores` has each method's AUC in each record."""
     table = scores.pivot(index="variant", columns="method", values="value")
-    figure, axis = one_panel(max(5.0, 0.38 * len(table)), 3.2)
+    figure, axis = one_panel(max(5.0, 0.38 * len(table)), 3.2, xlabel="Record", ylabel="AUC")
     for number, method in enumerate(table):
         colour = COLOURS[number % len(COLOURS)]
         axis.plot(table[method].to_numpy(), "os^D"[number % 4], color=colour, label=method)
-    axis.set_xticks(
-        range(len(table)), [name.rpartition("/")[2] for name in table.index], rotation=90
-    )
-    axis.set(xlabel="Record", ylabel="AUC")
+    records = [name.rpartition("/")[2] for name in table.index]
+    axis.set_xticks(range(len(records)), records, rotation=90)
     axis.legend()
     return figure
 
@@ -126,22 +123,15 @@ def alert_figure(rows: pd.DataFrame) -> Figure:
     figure, axis = one_panel(10, 0.27 * len(records) + 1.4)
     rows = rows.assign(line=pd.Index(records).get_indexer(rows["record"]))
     events = rows[(rows["row"] == "event") & (rows["kind"] != "ectopic_beat")]
-    for found, colour, name in (
-        (True, GREY, f"Event found in {GRACE_SECONDS:g} s"),
-        (False, COLOURS[1], "Event missed"),
-    ):
-        own = events[events["hit"] == found]
-        widths = (own["end_s"] - own["start_s"]).clip(lower=5) / 60
+    found = f"Event found in {GRACE_SECONDS:g} s"
+    for hit, colour, name in ((True, GREY, found), (False, COLOURS[1], "Event missed")):
+        own = events[events["hit"] == hit]
+        starts, widths = own["start_s"] / 60, (own["end_s"] - own["start_s"]).clip(lower=5) / 60
         if len(own):
-            axis.barh(
-                own["line"], widths, 0.7, own["start_s"] / 60, color=colour, alpha=0.6, label=name
-            )
-    for true, style, colour, name in (
-        (True, "|", COLOURS[0], "True alert"),
-        (False, "x", COLOURS[2], "False alert"),
-    ):
-        own = select(rows, row="urgent", hit=true)
-        axis.plot(own["start_s"] / 60, own["line"], style, color=colour, ms=6, label=name)
+            axis.barh(own["line"], widths, 0.7, starts, color=colour, alpha=0.6, label=name)
+    for hit, style, colour in ((True, "|", COLOURS[0]), (False, "x", COLOURS[2])):
+        own = select(rows, row="urgent", hit=hit)
+        axis.plot(own["start_s"] / 60, own["line"], style, color=colour, ms=6, label=f"{hit} alert")
     axis.set_yticks(range(len(records)), records)
     axis.set(xlabel="Minutes", xlim=(0, None), ylim=(len(records) - 0.4, -0.6))
     legend_above(figure, axis, 4)

@@ -7,19 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ecgflow.evaluation import scores
 from ecgflow.evaluation.comparison import Scorer
 from ecgflow.evaluation.intervals import Bootstrap, Metrics, without_resampling
 from ecgflow.evaluation.metrics import weighted_ratio
 from ecgflow.evaluation.predictions import read_predictions
 from ecgflow.evaluation.ranking import weighted_auc
-from ecgflow.evaluation.scores import (
-    MAIN,
-    Score,
-    point_estimates,
-    score_methods,
-    score_table,
-    select,
-)
+from ecgflow.evaluation.scores import MAIN, Score, select
 from ecgflow.learning.runs import Run
 
 NORMAL = "N"
@@ -76,7 +70,7 @@ def run_metrics(predictions: pd.DataFrame, run: Run) -> dict[str, float]:
         (name, "test", without_resampling(scorer(own, name == run.experiment).measure, own))
         for name, own in tests
     ]
-    return point_estimates(found, run.experiment)
+    return scores.point_estimates(found, run.experiment)
 
 
 def rows_tested(runs: list[Run]) -> pd.DataFrame:
@@ -92,15 +86,16 @@ def rows_tested(runs: list[Run]) -> pd.DataFrame:
 def score(runs: list[Run], rows: pd.DataFrame, resamples: int) -> pd.DataFrame:
     """The scores of one experiment's runs in each of its test sets, from `rows_tested`."""
 
-    def scores(name: str, own: pd.DataFrame) -> Iterator[Score]:
+    def found(name: str, own: pd.DataFrame) -> Iterator[Score]:
         measure = scorer(own, name == runs[0].experiment).measure
         bootstrap = Bootstrap.over([own], resamples)
         sample = replace(bootstrap, weights=bootstrap.weights[:1])
         for variant, part, resampled in _variants(own):
-            yield from score_methods(part, variant, measure, bootstrap if resampled else sample)
+            draw = bootstrap if resampled else sample
+            yield from scores.score_methods(part, variant, measure, draw)
 
     tests = rows.groupby("experiment", sort=False)
-    return pd.concat(score_table("anomaly", name, scores(name, own)) for name, own in tests)
+    return pd.concat(scores.score_table("anomaly", name, found(name, own)) for name, own in tests)
 
 
 def _variants(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, bool]]:

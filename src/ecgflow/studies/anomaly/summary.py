@@ -75,11 +75,8 @@ def _describe_beats(
 
     first_seeds = rows[rows["seed"] == rows["method"].map({m: r.seed for m, r in firsts.items()})]
     thresholds = {m: read_json(r.folder / RESULT)["thresholds"][MAIN] for m, r in firsts.items()}
-    add(
-        "errors",
-        figures.density_figure(first_seeds, thresholds),
-        "the first seed's test scores, and the threshold that its validation normals fixed.",
-    )
+    caption = "the first seed's test scores, and the threshold that its validation normals fixed."
+    add("errors", figures.density_figure(first_seeds, thresholds), caption)
     curves: dict[str, list[pd.DataFrame]] = {}
     for run in (run for run in runs if run.uses_torch):
         history = read_json(run.folder / CURVES)["autoencoder"]
@@ -88,19 +85,16 @@ def _describe_beats(
         caption = "each seed's loss. Training inputs may be corrupted; validation inputs are not."
         add("losses", figures.loss_figure(curves), caption)
 
-    shown = {m: run.folder for m, run in firsts.items() if (run.folder / EXAMPLES).exists()}
-    if not shown:
-        return
     examples = {}
-    for method, folder in shown.items():
-        with np.load(folder / EXAMPLES) as stored:
-            examples[method] = dict(stored)
-    method, folder = next(iter(shown.items()))
-    called = read_predictions(folder).iloc[examples[method]["rows"]]
+    for method, run in firsts.items():
+        if (run.folder / EXAMPLES).exists():
+            with np.load(run.folder / EXAMPLES) as stored:
+                examples[method] = dict(stored)
+    if not examples:
+        return
+    method = next(iter(examples))
+    called = read_predictions(firsts[method].folder).iloc[examples[method]["rows"]]
     add("examples", figures.examples_figure(examples[method], called), "test beats of each class.")
     add("epochs", figures.epochs_figure(examples), "a validation beat, rebuilt every fifth epoch.")
-    add(
-        "reconstructions",
-        figures.reconstruction_figure(examples[method], called),
-        f"test beats as {method} rebuilds them, with their scores.",
-    )
+    caption = f"test beats as {method} rebuilds them, with their scores."
+    add("reconstructions", figures.reconstruction_figure(examples[method], called), caption)

@@ -59,9 +59,8 @@ def confusion_figure(counted: Confusions) -> Figure:
 
 def patient_figure(counted: Confusions) -> Figure:
     methods = counted.methods[:3]
-    accuracy = [
-        classification_metrics(counted.tested(m), counted.classes)["accuracy"] for m in methods
-    ]
+    counts = np.array([counted.tested(method) for method in methods])
+    accuracy = classification_metrics(counts, counted.classes)["accuracy"]
     order = np.argsort(accuracy[0])[: np.isfinite(accuracy[0]).sum()]
     figure, axis = one_panel(float(np.clip(0.14 * len(order), 7, 14)), 3.8)
     for method, values, colour, marker in zip(methods, accuracy, COLOURS, "ox+", strict=False):
@@ -120,15 +119,10 @@ def filtration_figure(beats: BeatSet) -> Figure:
         points = np.arange(window.shape[1])
         components = betti_curves(window, [_LEVEL])[0, 0]
         wave.plot(points, window[0], color="black", linewidth=1, label="Window")
-        wave.fill_between(
-            points, window[0], _LEVEL, where=window[0] <= _LEVEL, color=COLOURS[0], alpha=0.25
-        )
-        wave.set(
-            title=f"{record}, central beat {symbol}; components below the line: {components}",
-            xlabel="Point of the window",
-            ylabel="Level",
-            ylim=(-0.03, 1.08),
-        )
+        below = window[0] <= _LEVEL
+        wave.fill_between(points, window[0], _LEVEL, where=below, color=COLOURS[0], alpha=0.25)
+        wave.set_title(f"{record}, central beat {symbol}; components below the line: {components}")
+        wave.set(xlabel="Point of the window", ylabel="Level", ylim=(-0.03, 1.08))
         births, deaths = np.array(sorted(barcodes(window)[0].tolist())).T
         alive = (births <= _LEVEL) & (deaths > _LEVEL)
         colours = [COLOURS[0] if crosses else GREY for crosses in alive]
@@ -153,9 +147,8 @@ def mean_curves_figure(beats: BeatSet) -> Figure:
     figure, axes = panel_row(["Sublevel sets", "Superlevel sets"], 10, 3.6, sharey=True)
     levels = np.linspace(0, 1, curves.shape[-1])
     for name, colour in zip(AAMI_SYMBOLS, COLOURS, strict=False):
-        means = np.array(
-            [curves[at].mean(0) for (label, _), at in members.items() if label == name]
-        )
+        patients = [at for (label, _), at in members.items() if label == name]
+        means = np.array([curves[at].mean(0) for at in patients])
         for side, axis in enumerate(axes if len(means) else []):
             label = f"{name} ({len(means)} patients)"
             axis.plot(levels, means[:, side].mean(0), color=colour, label=label)

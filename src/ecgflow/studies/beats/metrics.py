@@ -83,9 +83,8 @@ def _variants(
     for (variant, partition), part in rows.groupby(["variant", "partition"]):
         yield variant, partition, part
     tested = select(rows, variant=MAIN, partition="test")
-    for band, part in tested.groupby(
-        np.searchsorted(scoring.heart_rate_edges, tested["heart_rate"])
-    ):
+    bands = np.searchsorted(scoring.heart_rate_edges, tested["heart_rate"])
+    for band, part in tested.groupby(bands):
         yield BANDS[band], "test", part
     for record in without:
         if len(rest := tested[tested["record"] != record]):
@@ -138,9 +137,8 @@ def fitting_calibration(folds: list[Run]) -> dict[str, list[float]]:
         right = (calls["label"] == name).to_numpy()
         if min(right.sum(), (~right).sum()) >= _CALLS_A_PATIENT:
             sizes = calls.groupby("patient")["label"].transform("size").to_numpy()
-            line = fit_line(
-                calls[f"p_{name}"].to_numpy(), right, (_CALLS_A_PATIENT / sizes).clip(max=1)
-            )
+            weights = (_CALLS_A_PATIENT / sizes).clip(max=1)
+            line = fit_line(calls[f"p_{name}"].to_numpy(), right, weights)
             lines[str(name)] = [round(value, 2) for value in line]
     return lines
 

@@ -57,22 +57,13 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
     drawable = {e.folder for own in tests.values() for e in own[0].entries if summary.may_show(e)}
     if drawable:
         beats = BeatSet(sorted(drawable))
-        summary.add_figure(
-            "beats-filtration",
-            figures.filtration_figure(beats),
-            "A window, its components at one level, its barcode and its two Betti curves.",
-        )
-        summary.add_figure(
-            "beats-mean-curves",
-            figures.mean_curves_figure(beats),
-            "Mean Betti curves by AAMI class. Bands hold the middle half of the patients.",
-        )
+        caption = "A window, its components at one level, its barcode and its two Betti curves."
+        summary.add_figure("beats-filtration", figures.filtration_figure(beats), caption)
+        caption = "Mean Betti curves by AAMI class. Bands hold the middle half of the patients."
+        summary.add_figure("beats-mean-curves", figures.mean_curves_figure(beats), caption)
     if pairs := [p for p in scoring.compare if difference_name(p) in set(headline["method"])]:
-        summary.add_figure(
-            "beats-topology-table",
-            figures.topology_table(headline, pairs),
-            "The same splits, seeds and budget, with and without the Betti curves.",
-        )
+        caption = "The same splits, seeds and budget, with and without the Betti curves."
+        summary.add_figure("beats-topology-table", figures.topology_table(headline, pairs), caption)
     stretched = means[means["variant"].str.startswith("stretch")]
     for pair in [p for p in pairs if difference_name(p) in set(stretched["method"])][:1]:
         shown = [one for one in counted if set(pair) <= set(one.methods)]
@@ -83,13 +74,8 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
             "beats are a sample from each patient and class, so compare them with factor 1.",
         )
     for one in counted:
-        summary.add_figure(
-            f"beats-confusion-{one.experiment}",
-            figures.confusion_figure(one),
-            f"Confusion matrices for {one.experiment}.",
-        )
-        summary.add_figure(
-            f"beats-patients-{one.experiment}",
-            figures.patient_figure(one),
-            f"Each test patient's accuracy in {one.experiment}.",
-        )
+        name = one.experiment
+        caption = f"Confusion matrices for {name}."
+        summary.add_figure(f"beats-confusion-{name}", figures.confusion_figure(one), caption)
+        caption = f"Each test patient's accuracy in {name}."
+        summary.add_figure(f"beats-patients-{name}", figures.patient_figure(one), caption)

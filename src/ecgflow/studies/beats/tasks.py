@@ -1,5 +1,6 @@
 """Each task's classes, and which beats a run trains and is tested on."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.learning.splits import Split, fold_split, random_split
-from ecgflow.models.classifiers import Arrays, Classifier, verdicts
+from ecgflow.models.classifiers import Arrays, Classifier, ModelSpec, verdicts
 from ecgflow.studies.beats.metrics import run_metrics
 
 # svdb writes S where mitdb writes A. Paced beats are called P, since / cannot end a metric's name.
@@ -55,9 +56,12 @@ class Task:
     validation: pd.DataFrame
     test: pd.DataFrame
 
-    def shapes(self, names: list[str]) -> dict[str, list[int]]:
-        example = self.beats.arrays(self.train[:1], names)
-        return {name: list(array.shape[1:]) for name, array in example.items()}
+    def spec(self, run: Run, inputs: Sequence[str]) -> ModelSpec:
+        """Of the run's method, as it reads these cached arrays."""
+        method, features = run.settings["method"], run.settings["features"].model_dump()
+        example = self.beats.arrays(self.train[:1], inputs)
+        shapes = {name: list(array.shape[1:]) for name, array in example.items()}
+        return ModelSpec(method.model, method.params, self.classes, shapes, features)
 
     def predict(self, classifier: Classifier) -> pd.DataFrame:
         """Predictions for every validation and test beat."""
@@ -66,30 +70,25 @@ class Task:
         for partition, rows in (("validation", self.validation), ("test", self.test)):
             for start in range(0, len(rows), _BEATS_AT_ONCE):
                 part = rows[start : start + _BEATS_AT_ONCE]
-                tables.append(predict(classifier, part, self.beats.arrays(part, names), partition))
+                arrays = self.beats.arrays(part, names)
+                tables.append(predict(classifier, part, arrays, partition, "main"))
         return pd.concat(tables)
 
     def save(self, recorder: Recorder, predictions: pd.DataFrame) -> None:
         """End the run, with each prediction under the test set that holds its record."""
         own, tests = recorder.run.experiment, recorder.run.tests
         test_of = {record: name for name, records in tests.items() for record in records}
-        rows = predictions.assign(
-            experiment=predictions["record"].map(lambda r: test_of.get(r, own))
-        )
+        experiments = predictions["record"].map(lambda record: test_of.get(record, own))
+        rows = predictions.assign(experiment=experiments)
         metrics = run_metrics(rows, self.classes, own)
         recorder.save_result(rows, metrics, classes=self.classes, patients=asdict(self.split))
 
 
 def predict(
-    classifier: Classifier,
-    rows: pd.DataFrame,
-    arrays: Arrays,
-    partition: str,
-    variant: str = "main",
+    classifier: Classifier, rows: pd.DataFrame, arrays: Arrays, partition: str, variant: str
 ) -> pd.DataFrame:
-    return as_predictions(
-        rows, verdicts(classifier.spec, classifier.predict_proba(arrays)), partition, variant
-    )
+    called = verdicts(classifier.spec, classifier.predict_proba(arrays))
+    return as_predictions(rows, called, partition, variant)
 
 
 def as_predictions(

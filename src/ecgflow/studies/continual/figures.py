@@ -88,26 +88,20 @@ def ablation_figure(means: pd.DataFrame, ablations: Ablations) -> Figure:
     )
     figure, axes = panel_row(_RULE_TITLES, 11, 3.1, sharey=True)
     for axis, grid in zip(axes, grids, strict=True):
-        labels = [[f"{share:g}" for share in shares] for shares in (rows, columns)]
-        _draw_grid(axis, grid, labels[0], labels[1], (grids.min(), grids.max()))
+        table = pd.DataFrame(grid, [f"{b:g}" for b in rows], [f"{a:g}" for a in columns])
+        _draw_grid(axis, table, grids.min(), grids.max())
         axis.set(xlabel="Acquisition fraction a")
     axes[0].set_ylabel("Storage fraction b")
     return figure
 
 
-def _draw_grid(
-    axis: Axes,
-    grid: np.ndarray,
-    rows: Sequence[str],
-    columns: Sequence[str],
-    limits: tuple[float, float],
-) -> None:
-    axis.imshow(grid, cmap="Blues", vmin=limits[0], vmax=limits[1], aspect="auto")
+def _draw_grid(axis: Axes, grid: pd.DataFrame, low: float, high: float) -> None:
+    axis.imshow(grid, cmap="Blues", vmin=low, vmax=high, aspect="auto")
     for (row, column), value in np.ndenumerate(grid):
-        colour = "white" if value > limits[0] + 0.6 * (limits[1] - limits[0]) else "black"
+        colour = "white" if value > low + 0.6 * (high - low) else "black"
         axis.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour, fontsize=8)
-    axis.set_xticks(range(len(columns)), columns)
-    axis.set_yticks(range(len(rows)), rows)
+    axis.set_xticks(range(grid.shape[1]), grid.columns)
+    axis.set_yticks(range(grid.shape[0]), grid.index)
 
 
 def storage_figure(storage: pd.DataFrame, drawable: pd.DataFrame, run: Run) -> Figure:
@@ -143,9 +137,9 @@ def storage_figure(storage: pd.DataFrame, drawable: pd.DataFrame, run: Run) -> F
 
 def order_figure(storage: pd.DataFrame, orders: pd.DataFrame) -> Figure:
     """`orders` has the rows of scores for each variant, less CLOPS itself."""
-    figure, alike = new_figure(11, 3.4), task_similarity(storage)
+    figure = new_figure(11, 3.4)
     left, *axes = figure.subplots(1, 3, width_ratios=[3, 2, 2])
-    _draw_grid(left, alike.to_numpy(), list(alike.index), list(alike.columns), (0, 1))
+    _draw_grid(left, task_similarity(storage), 0, 1)
     left.set_title("Task similarity")
     for axis, metric, title in zip(axes, ("average_auc", "bwt"), ("AUC", "BWT"), strict=True):
         rows = orders[orders["metric"] == metric]

@@ -79,16 +79,13 @@ def _add_storage(summary: Summary, run: Run, storage: pd.DataFrame) -> None:
     # A figure of a frame is a copy of it.
     allowed = [number for number, entry in enumerate(run.entries) if summary.may_show(entry)]
     drawable = storage[storage["cache"].isin(allowed)]
-    ending = (
-        ", with the frames at either end."
-        if len(drawable)
-        else ". No ECG is drawn, as the source may not be redistributed."
-    )
-    summary.add_figure(
-        f"continual-storage-{run.experiment}",
-        figures.storage_figure(storage, drawable, run),
-        f"{run.experiment}: the storage scores in CLOPS's first run{ending}",
-    )
+    caption = f"{run.experiment}: the storage scores in CLOPS's first run"
+    if len(drawable):
+        caption += ", with the frames at either end."
+    else:
+        caption += ". No ECG is drawn, as the source may not be redistributed."
+    figure = figures.storage_figure(storage, drawable, run)
+    summary.add_figure(f"continual-storage-{run.experiment}", figure, caption)
 
 
 def _add_ablations(

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from ecgflow.config.continual import Method, Scenario
 from ecgflow.evaluation.ranking import macro_auc
@@ -84,11 +83,6 @@ def recipe_for(method: Method, cohort: ScenarioData, seed: int) -> Recipe:
     )
 
 
-def one_score(logits: Tensor) -> np.ndarray:
-    """The log odds that a frame has the second class of any pair. No task is named."""
-    return (logits[:, 1::2].logsumexp(1) - logits[:, ::2].logsumexp(1)).numpy()[:, None]
-
-
 def _scores(learner: Learner, task: Task, paired: bool) -> dict[str, np.ndarray]:
     """By variant, frames by classes; of a pair, the second class alone."""
     logits = learner.logits(task.examples["frames"])
@@ -97,7 +91,9 @@ def _scores(learner: Learner, task: Task, paired: bool) -> dict[str, np.ndarray]
         return {"main": scores}
     if learner.recipe.outputs is Outputs.SHARED:
         return {"main": scores[:, 1:]}
-    return {"main": one_score(logits), PAIR_SCORED: np.diff(scores)}
+    # The log odds that a frame has the second class of any pair. No task is named.
+    odds = logits[:, 1::2].logsumexp(1) - logits[:, ::2].logsumexp(1)
+    return {"main": odds.numpy()[:, None], PAIR_SCORED: np.diff(scores)}
 
 
 def _auc(learner: Learner, task: Task, paired: bool) -> float:

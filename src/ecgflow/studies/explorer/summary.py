@@ -33,9 +33,8 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
         summary.notes.append(
             f"Calling all {name} “{fractions.index[0]}” would score {fractions.iloc[0]:.3f}."
         )
-        summary.add_figure(
-            f"explorer-{name}", maps_figure(votes), f"The {name}, mapped by their topology alone."
-        )
+        caption = f"The {name}, mapped by their topology alone."
+        summary.add_figure(f"explorer-{name}", maps_figure(votes), caption)
         if all(map(summary.may_show, run.entries)):
             summary.add_page(f"explorer/{name}.html", run.folder / PAGE, _PAGES[name])
         else:

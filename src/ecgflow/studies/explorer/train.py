@@ -36,20 +36,19 @@ def digits(run: Run, recorder: Recorder) -> None:
         raise EcgflowError(f"{settings.source} holds no images of the digits 0 to 9.")
     chosen = even_sample(labels, settings.examples, run.seed)
     mapped = embed(ExampleTopology.of_images(cache["images"][chosen]), settings.layout)
-    groups = np.array([_GROUP_OF[digit] for digit in labels[chosen]])
+    shown = labels[chosen]
+    groups = np.array([_GROUP_OF[digit] for digit in shown])
     listing = Listing(
         title=f"The loops of {len(chosen):,} handwritten digits",
         noun="digit",
         names=[f"Image {number}" for number in chosen],
-        facets={"group": groups, "digit": labels[chosen]},
+        facets={"group": groups, "digit": shown},
         details={"image": chosen},
         glyphs="digit",
         warning=" ".join(f"{settings.source} {note}." for note in cache.meta["notes"]),
     )
     # The writers are unknown, so each digit counts as a person of its own.
-    examples = pd.DataFrame(
-        {"patient": chosen.astype(str), "digit": labels[chosen], "label": groups}
-    )
+    examples = pd.DataFrame({"patient": chosen.astype(str), "digit": shown, "label": groups})
     _record(recorder, mapped, listing, examples, "loop_group_accuracy")
 
 
@@ -107,11 +106,8 @@ def _record(
     if recorder.redistributable:
         sources = read_json(recorder.folder / ABOUT)["data"].values()
         credits = [f"{s['title']} ({s['licence']}): {s['citation']}" for s in sources]
-        listing = replace(
-            listing,
-            notes=[*listing.notes, *credits],
-            warning=SIMULATED if recorder.simulated else listing.warning,
-        )
+        warning = SIMULATED if recorder.simulated else listing.warning
+        listing = replace(listing, notes=[*listing.notes, *credits], warning=warning)
         write_page(recorder.folder / PAGE, mapped, listing)
 
     labels, patients = (examples[column].to_numpy(str) for column in ("label", "patient"))

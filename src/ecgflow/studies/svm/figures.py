@@ -49,9 +49,8 @@ def search_figure(outcomes: Sequence[Outcome]) -> Figure:
         costs, gammas = map(np.unique, points.T)
         surface = axis.pcolormesh(costs, gammas, scores.reshape(len(gammas), -1), cmap="Blues")
         figure.colorbar(surface, ax=axis, pad=0.02)
-        axis.plot(
-            *points[grid["near_best"]].T, "w.", ms=2, mec="#BBB", label="Within 2% of the best"
-        )
+        near = points[grid["near_best"]]
+        axis.plot(*near.T, "w.", ms=2, mec="#BBB", label="Within 2% of the best")
         axis.plot(*points[scores == scores.max()].T, "wo", mec="k", mew=0.5, ms=3.5, label="Best")
         axis.plot(*grid["centre"], "*", ms=15, color=COLOURS[1], mec="k", label="Centre of mass")
         marks = {"grid": ("s", 4.5, 2), "anneal": ("D", 6, 4), "strikes": ("^", 7, 3)}
@@ -67,13 +66,11 @@ def comparison_figure(outcomes: Sequence[Outcome], means: pd.DataFrame) -> Figur
     figure, axes = _panels(outcomes, 2.8)
     for axis, outcome in zip(axes, outcomes, strict=True):
         own = means[means["experiment"] == outcome.name]
-        for shift, metric, colour in ((-0.15, "accuracy", COLOURS[0]), (0.15, "auc", COLOURS[1])):
-            rows = own[own["metric"] == f"{metric}_difference"]
+        for shift, metric, colour in ((-0.15, "accuracy", COLOURS[0]), (0.15, "AUC", COLOURS[1])):
+            rows = own[own["metric"] == f"{metric.lower()}_difference"]
             places = np.arange(len(rows)) + shift
             axis.hlines(places, 100 * rows["ci_low"], 100 * rows["ci_high"], colour)
-            axis.plot(
-                100 * rows["value"], places, "o", color=colour, label=metric.replace("auc", "AUC")
-            )
+            axis.plot(100 * rows["value"], places, "o", color=colour, label=metric)
         axis.set_yticks(range(len(rows)), rows["variant"].str.removeprefix("view-"))
         axis.axvline(0, color=GREY, lw=0.8)
         axis.set(xlabel="Gain (points)", ylim=(len(rows) - 0.5, -0.5))
@@ -92,25 +89,20 @@ def significance_figure(outcome: Outcome) -> Figure:
         waves = dataset.waves[dataset.positive == side]
         label = f"Class {name} ({len(waves):,})"
         top.plot(places, waves.mean(0), color=colour, marker=marker, label=label)
-        top.fill_between(
-            places, *np.quantile(waves, [0.25, 0.75], 0), color=colour, alpha=0.15, lw=0
-        )
+        middle = np.quantile(waves, [0.25, 0.75], 0)
+        top.fill_between(places, *middle, color=colour, alpha=0.15, lw=0)
     top.set(title=outcome.name, ylabel="Mean, and\nmiddle half")
     top.legend()
     curves = outcome.first(SIGNIFICANCE)
     for axis, (measure, title) in zip(axes, _MEASURE_TITLES.items(), strict=True):
-        windows = curves[curves["measure"] == measure].groupby("window")
-        for row, ((window, curve), colour) in enumerate(
-            zip(windows, ("k", COLOURS[3]), strict=False)
-        ):
+        for window, curve in select(curves, measure=measure).groupby("window"):
+            colour, height = (COLOURS[3], 0.09) if window > 1 else ("k", 0.03)
             label = f"Window of {window} points" if window > 1 else "Pointwise"
             axis.plot(places, curve["score"], color=colour, marker=marker, lw=1, label=label)
             threshold = curve["threshold"].iloc[0]
             axis.axhline(threshold, color=colour, ls="--", lw=0.8, label=f"_{label}: threshold")
             found, below = places[curve["significant"].to_numpy()], axis.get_xaxis_transform()
-            axis.plot(
-                found, [0.03 + 0.06 * row] * len(found), "s", color=colour, ms=2.5, transform=below
-            )
+            axis.plot(found, [height] * len(found), "s", color=colour, ms=2.5, transform=below)
         highest = axis.get_ylim()[1]
         axis.set(ylabel=title, ylim=(-0.18 * highest, highest))
     axes[-1].set_xlabel(dataset.axis_title)
@@ -125,20 +117,13 @@ def table_figure(headline: pd.DataFrame, published: Mapping[str, str]) -> Figure
     values = headline.set_index(["experiment", "method", "metric"])["value"].to_dict()
     names = list(dict.fromkeys(headline["experiment"]))
     titles = ["", "Boardman", *(f"{method}\nhis way → nested" for method in METHODS), "best\nAUC"]
-    cells = [
-        [
-            name,
-            published[name],
-            *(
-                f"{100 * values[name, method, 'accuracy_unnested']:.1f} → "
-                f"{100 * values[name, method, 'accuracy']:.1f}"
-                for method in METHODS
-            ),
-            f"{values[name, 'best', 'auc']:.3f}",
-        ]
-        for name in names
-    ]
-    figure, axis = one_panel(9.5, 1.1 + 0.36 * len(names), "Accuracy (%)")
+    cells = []
+    for name in names:
+        his = [100 * values[name, method, "accuracy_unnested"] for method in METHODS]
+        nested = [100 * values[name, method, "accuracy"] for method in METHODS]
+        pairs = [f"{a:.1f} → {b:.1f}" for a, b in zip(his, nested, strict=True)]
+        cells.append([name, published[name], *pairs, f"{values[name, 'best', 'auc']:.3f}"])
+    figure, axis = one_panel(9.5, 1.1 + 0.36 * len(names), title="Accuracy (%)")
     axis.set_axis_off()
     table = axis.table([titles, *cells], cellLoc="center", edges="B", bbox=Bbox.unit())
     table.auto_set_font_size(False)
@@ -159,10 +144,8 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
         line = np.linspace(values.min(0) - margin, values.max(0) + margin, 300)
         edges = np.linspace(line[0, 0], line[-1, 0], 40).tolist()
         for side, colour in enumerate(COLOURS[:3:2]):
-            label = ("Negative class", "Positive class")[side]
-            axis.hist(
-                values[positive == side], edges, density=True, color=colour, alpha=0.3, label=label
-            )
+            own, label = values[positive == side], ("Negative class", "Positive class")[side]
+            axis.hist(own, edges, density=True, color=colour, alpha=0.3, label=label)
         for name, density in DENSITIES.items():
             model, style = DensityConfidence(density()).fit(values, positive), _STYLES[name]
             first, second = (np.exp(one.score_samples(line)) for one in model.densities_)

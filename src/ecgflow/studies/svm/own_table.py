@@ -37,9 +37,8 @@ def study_table(
     try:
         table = read_waves(path, label, group, ignore)
         rows, notes = _sample(table, max_waves)
-        datasets = {
-            f"class {name}": _wave_set(table, rows, name) for name in _targets(table, positive)
-        }
+        targets = _targets(table, positive)
+        datasets = {f"class {name}": _wave_set(table, rows, name) for name in targets}
     except (EcgflowError, OSError) as error:
         raise EcgflowError(f"{path}: {getattr(error, 'strerror', error)}") from error
     try:
@@ -58,9 +57,7 @@ def study_table(
 
     page = render_page(path.name, table.titles, outcomes, scores, notes)
     files = {
-        "scores.csv": scores[
-            ["experiment", "method", "variant", "metric", "value", "ci_low", "ci_high"]
-        ],
+        "scores.csv": scores.drop(columns=["study", "partition", "split", "seed"]),
         "predictions.csv": pd.concat(_predictions(one, table.rows[rows]) for one in outcomes),
         "significance.csv": pd.concat(map(_curves, outcomes)),
     }

@@ -28,7 +28,8 @@ def train(run: Run, recorder: Recorder) -> None:
     torch.manual_seed(run.seed)
     model = build_model(method.model, nn.Module, length=beats.train.shape[1], **method.params)
     model.to(trainer.device)
-    validation = np.random.default_rng(0).permutation(beats.validation)[:_VALIDATION_BEATS]
+    held_out = beats.scored[beats.rows["partition"] == "validation"]
+    validation = np.random.default_rng(0).permutation(held_out)[:_VALIDATION_BEATS]
     allowed = recorder.redistributable or run.settings["experiment"]["show_restricted"]
     may_show = allowed and not run.tests  # Only a collection's rows look like heartbeats.
 

@@ -17,12 +17,7 @@ from ecgflow.monitor.augmentation import augment
 from ecgflow.monitor.episodes import Reference, compare
 from ecgflow.monitor.inference import AlertStream, Predictor
 from ecgflow.monitor.networks import LeadNetwork, MonitorModel
-from ecgflow.monitor.training import (
-    beat_examples,
-    fit_network,
-    new_model,
-    rhythm_examples,
-)
+from ecgflow.monitor.training import beat_examples, fit_network, new_model, rhythm_examples
 from ecgflow.studies.anomaly.metrics import run_metrics
 
 _SECONDS_A_READ = 3600
@@ -89,7 +84,6 @@ def _evaluate(model: MonitorModel, entries: Iterable[CacheEntry], name: str) -> 
                 for alert in stream.feed(recording.read(start, start + size)[:, :count])
             ]
             who = {"patient": entry.patient, "record": entry.id, "partition": "test"}
-            tables.append(
-                compare(alerts, reference).assign(experiment=name, variant=variant, **who)
-            )
+            rows = compare(alerts, reference)
+            tables.append(rows.assign(experiment=name, variant=variant, **who))
     return tables

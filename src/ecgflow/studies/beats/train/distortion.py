@@ -18,7 +18,7 @@ def distort(segments: Tensor, batch: Batch) -> Tensor:
     present = beats[..., CENTRE - 8 : CENTRE + 8].abs().amax(-1, keepdim=True) > 0
     draw = _Draws(beats)
     partners = segments[batch["partner"]].transpose(1, 2).float()
-    beats.lerp_(partners, batch["share"][:, None, :, None] * _ramp(draw.time, -0.11, -0.07))
+    beats.lerp_(partners, batch["blend"][:, None, :, None] * _ramp(draw.time, -0.11, -0.07))
     beats = _redraw_atria(beats, batch, draw)
     beats = _reshape(beats, draw)
     beats = _add_noise(beats, draw)
@@ -65,16 +65,14 @@ def _redraw_atria(beats: Tensor, batch: Batch, draw: _Draws) -> Tensor:
     shifted = time - draw.uniform(-0.04, 0.03, draw.sequence)
     outline = _ramp(shifted, -0.3, -0.25) * _ramp(shifted, -0.08, -0.105)
     height = draw.uniform(-1.2, 1.3, draw.lead) * (atria == ECTOPIC_P)
-    redrawn = (
-        tail + level * _ramp(time, -0.3, -0.1) + (_at(beats, shifted) - level) * outline * height
-    )
+    p_wave = (_at(beats, shifted) - level) * outline * height
+    redrawn = tail + level * _ramp(time, -0.3, -0.1) + p_wave
     beats[..., :CENTRE].lerp_(redrawn, _ramp(time, -0.06, -0.093) * (atria > 0))
 
     speed = draw.uniform(25, 50, draw.sequence) * draw.uniform(0.85, 1.15, draw.beat)
     waves = (speed * draw.time + draw.uniform(0, 6.3, draw.beat)).sin()
-    return beats.addcmul_(
-        waves, draw.uniform(0, 0.25, draw.lead).square() * (atria == FIBRILLATING)
-    )
+    amplitude = draw.uniform(0, 0.25, draw.lead).square() * (atria == FIBRILLATING)
+    return beats.addcmul_(waves, amplitude)
 
 
 def _reshape(beats: Tensor, draw: _Draws) -> Tensor:
@@ -84,9 +82,8 @@ def _reshape(beats: Tensor, draw: _Draws) -> Tensor:
     beats += (usual.roll(1, 0) - usual) * (draw.time > -0.07) * graft
     beats.addcmul_(beats.flip(1), draw.uniform(-1, 1, draw.lead) * draw.chance(0.4, draw.lead))
     time = draw.time * draw.uniform(-0.15, 0.15, draw.sequence).exp()
-    time = (
-        time + draw.uniform(-0.012, 0.012, draw.sequence) + draw.uniform(-0.004, 0.004, draw.beat)
-    )
+    time = time + draw.uniform(-0.012, 0.012, draw.sequence)
+    time = time + draw.uniform(-0.004, 0.004, draw.beat)
     sign = 1 - 2 * draw.chance(0.25, draw.lead).float()
     p_and_t = 1 + draw.uniform(-0.5, 0.5, draw.lead) * _ramp(draw.time.abs(), 0, 0.1).square()
     breath = 1 + draw.uniform(-1, 1, draw.beat_and_lead) * draw.uniform(0, 0.15, draw.lead)
@@ -103,6 +100,5 @@ def _add_noise(beats: Tensor, draw: _Draws) -> Tensor:
     bursts = bursts[:, :, :length] * draw.chance(0.4, draw.lead) * draw.uniform(0, 0.25, draw.lead)
     loudness = draw.uniform(0, 0.2, draw.lead).square() + bursts
     beats.addcmul_(white, loudness * draw.uniform(0, 0.5, draw.lead))
-    return beats.addcmul_(
-        slow - slow.mean(-1, keepdim=True), loudness * draw.uniform(0, 1, draw.lead)
-    )
+    motion = slow - slow.mean(-1, keepdim=True)
+    return beats.addcmul_(motion, loudness * draw.uniform(0, 1, draw.lead))

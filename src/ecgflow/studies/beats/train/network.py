@@ -8,47 +8,39 @@ import torch
 from torch import Tensor, nn
 
 from ecgflow.config.beats import Experiment
-from ecgflow.config.schema import Network
 from ecgflow.evaluation.metrics import classification_metrics
 from ecgflow.learning.loop import Batch, Trainer, descend
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.learning.sampling import draw_rows, groups_of
-from ecgflow.models.classifiers import ModelSpec, NetworkClassifier
+from ecgflow.models.classifiers import NetworkClassifier
 from ecgflow.studies.beats.tasks import Task, load_task, thin
 from ecgflow.studies.beats.train.stretch import predict_stretched
 
 
 def train(run: Run, recorder: Recorder) -> None:
-    method: Network = run.settings["method"]
     experiment: Experiment = run.settings["experiment"]
     trainer = recorder.trainer()
     task = load_task(run)
     torch.manual_seed(run.seed)
-    shapes = task.shapes(run.settings["inputs"])
-    classifier = NetworkClassifier(
-        ModelSpec(
-            method.model, method.params, task.classes, shapes, run.settings["features"].model_dump()
-        )
-    )
+    inputs = run.settings["inputs"]
+    classifier = NetworkClassifier(task.spec(run, inputs))
     model = classifier.module.to(trainer.device)
 
     if isinstance(autoencoder := getattr(model, "autoencoder", None), nn.Module):
         _fit_autoencoder(autoencoder, run, task, trainer)
     targets = task.train["target"].to_numpy(copy=True)
-    data = trainer.hold(task.beats.arrays(task.train, list(shapes)))
+    data = trainer.hold(task.beats.arrays(task.train, inputs))
     if callable(calibrate := getattr(model, "calibrate", None)):
         calibrate(data)
 
     draw = _epoch_drawer(task.train, experiment)
     counts = np.bincount(targets[draw(np.random.default_rng(0))], minlength=len(task.classes))
     weights = np.maximum(counts, 1) ** -experiment.weight_power
-    held_weights = torch.tensor(
-        weights / weights.mean(), dtype=torch.float32, device=trainer.device
-    )
+    held_weights = torch.tensor(weights / weights.mean()).to(trainer.device, torch.float32)
 
     def loss_of(model: nn.Module, batch: Batch) -> Tensor:
-        logits = model({name: batch[name] for name in shapes})
+        logits = model({name: batch[name] for name in inputs})
         return nn.functional.cross_entropy(logits, batch["target"], held_weights)
 
     trainer.fit(
@@ -61,11 +53,8 @@ def train(run: Run, recorder: Recorder) -> None:
         _validator(classifier, task, experiment, weights) if len(task.validation) else None,
     )
     recorder.save_model(classifier)
-    stretched = predict_stretched(
-        classifier, task, run.settings["features"], run.settings["stretching"]
-    )
-    predictions = pd.concat([task.predict(classifier), *stretched])
-    task.save(recorder, predictions)
+    stretched = predict_stretched(classifier, task, run)
+    task.save(recorder, pd.concat([task.predict(classifier), *stretched]))
 
 
 def _fit_autoencoder(autoencoder: nn.Module, run: Run, task: Task, trainer: Trainer) -> None:
@@ -104,10 +93,8 @@ def _validator(
     classifier: NetworkClassifier, task: Task, experiment: Experiment, weights: np.ndarray
 ) -> Callable[[], dict[str, float]]:
     rows = thin(task.validation, experiment.per_patient_class)
-    arrays, targets = (
-        task.beats.arrays(rows, list(classifier.spec.shapes)),
-        rows["target"].to_numpy(),
-    )
+    arrays = task.beats.arrays(rows, list(classifier.spec.shapes))
+    targets = rows["target"].to_numpy()
 
     def validate() -> dict[str, float]:
         probabilities = classifier.predict_proba(arrays)
@@ -115,9 +102,7 @@ def _validator(
         counts = np.zeros((len(task.classes),) * 2)
         np.add.at(counts, (targets, probabilities.argmax(1)), 1)
         accuracy = classification_metrics(counts, task.classes)["balanced_accuracy"]
-        return {
-            "loss": float(np.average(log_loss, weights=weights[targets])),
-            "balanced_accuracy": float(accuracy),
-        }
+        loss = np.average(log_loss, weights=weights[targets])
+        return {"loss": float(loss), "balanced_accuracy": float(accuracy)}
 
     return validate

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 import wfdb
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 from wfdb.processing import bxb
 
 from ecgflow.cache.entry import ANNOTATIONS
@@ -49,9 +50,8 @@ def train(run: Run, recorder: Recorder) -> None:
     torch.manual_seed(run.seed)
     length = method.sequence_beats
     shapes = {"segment": [length, LEADS, LENGTH], "interval": [length, 2]}
-    classifier = NetworkClassifier(
-        ModelSpec(method.model, method.params, task.classes, shapes, None, method.calibration)
-    )
+    spec = ModelSpec(method.model, method.params, task.classes, shapes, None, method.calibration)
+    classifier = NetworkClassifier(spec)
     model = classifier.module.to(trainer.device)
     fit_sequences(model, np.concatenate(segments), records, method, trainer)
     recorder.save_model(classifier)
@@ -112,9 +112,8 @@ def fit_sequences(
 
     def draw(rng: np.random.Generator) -> np.ndarray:
         """Splice anew for each epoch, from its own seed."""
-        data.update(
-            trainer.hold(splice(records, count, method.sequence_beats, method.splicing, rng))
-        )
+        spliced = splice(records, count, method.sequence_beats, method.splicing, rng)
+        data.update(trainer.hold(spliced))
         return np.arange(count)
 
     def loss_of(model: nn.Module, batch: Batch) -> Tensor:
@@ -122,12 +121,8 @@ def fit_sequences(
             distorted = distort(held, batch)
         logits = model({"segment": distorted, "interval": batch["interval"]})
         targets = batch["target"].long()
-        losses = nn.functional.cross_entropy(
-            logits.flatten(0, -2), targets.flatten(), reduction="none"
-        )
-        return (
-            method.loss_knee
-            * (losses.view(targets.shape).mean(-1) / method.loss_knee).log1p().mean()
-        )
+        losses = cross_entropy(logits.flatten(0, -2), targets.flatten(), reduction="none")
+        by_sequence = losses.view(targets.shape).mean(-1)
+        return method.loss_knee * (by_sequence / method.loss_knee).log1p().mean()
 
     trainer.fit("classifier", model, data, descend(loss_of), method.training, draw)

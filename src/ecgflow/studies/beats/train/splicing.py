@@ -25,27 +25,26 @@ class Sequence:
     atria: np.ndarray
     """How each beat's P wave is to be redrawn."""
     partner: np.ndarray
-    share: np.ndarray
+    blend: np.ndarray
     """How much of its `partner` beat is blended into each."""
 
     @classmethod
     def recorded(cls, beats: np.ndarray, intervals: np.ndarray, targets: np.ndarray) -> "Sequence":
         rows, untouched = beats.astype(np.int32), np.full(len(beats), AS_RECORDED, np.int8)
         unblended = np.zeros(len(beats), np.float32)
-        return cls(
-            rows, intervals.astype(np.float32), targets.astype(np.int8), untouched, rows, unblended
-        )
+        intervals, targets = intervals.astype(np.float32), targets.astype(np.int8)
+        return cls(rows, intervals, targets, untouched, rows, unblended)
 
     def take(self, order: np.ndarray) -> "Sequence":
         return Sequence(*(values[order] for values in vars(self).values()))
 
 
 def splice(
-    records: list[Sequence], count: int, length: int, shares: Splicing, rng: np.random.Generator
+    records: list[Sequence], count: int, length: int, chances: Splicing, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """`count` sequences, each field as `(count, length)`; `interval` is before and after."""
     edits = (_crowd, _runs, _new_focus, _fibrillate, None)
-    odds = [shares.crowd, shares.runs, shares.new_focus, shares.fibrillation]
+    odds = [chances.crowd, chances.runs, chances.new_focus, chances.fibrillation]
     choices = rng.choice(len(edits), count, p=[*odds, max(0, 1 - sum(odds))])
     ectopic = [np.flatnonzero((r.target == S) | (r.target == V)) for r in records]
     sequences = []
@@ -57,7 +56,7 @@ def splice(
         span = size * (6 if edit is _crowd else 1)
         start = min(max(0, int(centre - rng.integers(span))), max(0, len(record.beat) - span))
         sequence = record.take((start + np.arange(span)) % len(record.beat))
-        if rng.random() < shares.fusion:
+        if rng.random() < chances.fusion:
             _fuse(sequence, rng)
         if edit:
             sequence = edit(sequence, rng)
@@ -105,7 +104,7 @@ def _fuse(sequence: Sequence, rng: np.random.Generator) -> None:
     if len(ventricular):
         fused = (sequence.target == N) & (rng.random(len(sequence.beat)) < rng.uniform(0, 0.15))
         sequence.partner[fused] = rng.choice(ventricular, fused.sum())
-        sequence.share[fused] = rng.uniform(0.25, 0.7, fused.sum())
+        sequence.blend[fused] = rng.uniform(0.25, 0.7, fused.sum())
         sequence.interval[fused] *= rng.uniform(0.92, 1, fused.sum())
         sequence.target[fused] = F
 

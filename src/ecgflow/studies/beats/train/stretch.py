@@ -12,15 +12,14 @@ import pandas as pd
 
 from ecgflow.cache.describe import describe_beats
 from ecgflow.cache.load import RecordCache
-from ecgflow.config.beats import Stretching
 from ecgflow.config.schema import Features
+from ecgflow.learning.runs import Run
 from ecgflow.models.classifiers import Classifier
 from ecgflow.studies.beats.tasks import Task, predict, thin
 
 
-def predict_stretched(
-    classifier: Classifier, task: Task, features: Features, stretching: Stretching
-) -> Iterator[pd.DataFrame]:
+def predict_stretched(classifier: Classifier, task: Task, run: Run) -> Iterator[pd.DataFrame]:
+    features, stretching = run.settings["features"], run.settings["stretching"]
     for record, rows in thin(task.test, stretching.per_patient_class).groupby("record"):
         cache = task.beats.caches[record]
         for factor in stretching.factors:
