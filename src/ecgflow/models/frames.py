@@ -13,7 +13,7 @@ class FrameNetwork(nn.Module):
     """
 
     small_layers = False
-    """Whether the optimizer should see all its weights as one vector."""
+    """Whether the optimizer should see all weights before the head as one vector."""
 
     def __init__(self, length: int, head: nn.Linear) -> None:
         super().__init__()

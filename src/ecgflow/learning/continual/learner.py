@@ -126,21 +126,23 @@ class Learner:
 
     def _optimizer(self, rate: Tensor, decay: float) -> torch.optim.Optimizer:
         """AdamW. With small layers its cost goes by the number of tensors, so they become one."""
-        learned = list(self.network.parameters())
+        named = dict(self.network.named_parameters())
         if not self.network.small_layers:
-            return self.trainer.optimizer(learned, rate, decay)
-        vector = nn.Parameter(nn.utils.parameters_to_vector(learned))
-        nn.utils.vector_to_parameters(vector.data, learned)  # They are now views of it.
-        addresses = [p.data_ptr() for p in learned]
+            return self.trainer.optimizer([*named.values()], rate, decay)
+        # The head stays apart: a weight's place in a tensor changes the last bits of its step.
+        body = [parameter for name, parameter in named.items() if not name.startswith("head.")]
+        vector = nn.Parameter(nn.utils.parameters_to_vector(body))
+        nn.utils.vector_to_parameters(vector.data, body)  # They are now views of it.
+        addresses = [p.data_ptr() for p in body]
 
         def gather_gradients(*_: object) -> None:
-            if [p.data_ptr() for p in learned] != addresses:  # A strategy has assigned to `data`.
-                vector.data.copy_(nn.utils.parameters_to_vector(learned))
-                nn.utils.vector_to_parameters(vector.data, learned)
-            parts = [torch.zeros_like(p) if p.grad is None else p.grad for p in learned]
+            if [p.data_ptr() for p in body] != addresses:  # A strategy has assigned to `data`.
+                vector.data.copy_(nn.utils.parameters_to_vector(body))
+                nn.utils.vector_to_parameters(vector.data, body)
+            parts = [torch.zeros_like(p) if p.grad is None else p.grad for p in body]
             vector.grad = torch.cat([part.flatten() for part in parts])
 
-        optimizer = self.trainer.optimizer([vector], rate, decay)
+        optimizer = self.trainer.optimizer([vector, *self.network.head.parameters()], rate, decay)
         optimizer.register_step_pre_hook(gather_gradients)
         return optimizer
 
