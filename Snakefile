@@ -36,6 +36,7 @@ for study in STUDIES:
         name:
             study
         input:
+            forced_data,
             REPORT,
             RECEIPT,
 
@@ -43,6 +44,7 @@ for study in STUDIES:
 rule report:
     """Every study, and results/NAME/report.html. For one figure, name its path instead."""
     input:
+        forced_data,
         REPORT,
         RECEIPT,
 

@@ -116,6 +116,9 @@ def test_forcing_a_rule_trains_again_and_keeps_the_users_notes(finished):
 def test_forceall_rebuilds_shards_and_batches(finished):
     everything = jobs_in(finished.run(flags=["-n", "--forceall"]))
     assert everything >= {"fetch_source", "cache_records", "train_beats", "summarise", "publish"}
+    # Their keys are the same, so nothing is trained again.
+    again = finished.run("beats", flags=["-n", "--forcerun", "cache_records"])
+    assert jobs_in(again) == {"cache_records", "publish"}
     caches, fitted = finished.written("work/**/symbol.npy"), started(finished, "knn-*")
     finished.run(flags=["--forceall", "--until", "fit_baselines"])
     assert not finished.written("work/**/symbol.npy").items() & caches.items()

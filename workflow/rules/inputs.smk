@@ -1,8 +1,8 @@
 """Each rule's input files.
 
-A path's key says whether a result is stale, and file times mean nothing after `dvc pull`. So inputs
-are `ancient`, unless they are about to be made again, and a finished job drops those that are
-missing. A file that is there but damaged or outdated is forced.
+A path's key says whether a result is stale, and file times mean nothing after `dvc pull`. So an input
+is `ancient` unless it is about to be made, and a finished job drops such an input, as a run does a
+deleted cache. An output that is there but damaged or outdated is forced.
 """
 
 from ecgflow.cli.steps import fetch_listing
@@ -34,8 +34,9 @@ def is_due(rule, output, is_current):
     return output in STARTED.forced or not (is_current and output.exists())
 
 
-def settled(files, waits=True):
-    return [ancient(str(file)) for file in dict.fromkeys(files) if waits or file.exists()]
+def needs(files, waits):
+    """`files` says of each input whether it is due, and `waits` whether the job is."""
+    return [str(f) if due else ancient(str(f)) for f, due in files.items() if waits or not due]
 
 
 def fetched(source):
@@ -60,19 +61,36 @@ def list_files(source):
 
 
 @cache
+def fetch_is_due(source):
+    list_files(source)
+    local, output = PLAN.local_copies[source], fetched(source)
+    is_current = output.exists() and source not in PLAN.pending and local.is_fetched()
+    is_current = is_current and output.read_text("utf-8") == local.fetched_text()
+    return is_due("fetch_source", output, is_current)
+
+
+@cache
 def shards(source):
     list_files(source)
     return {shard.output: shard for shard in batches.shards(PLAN, source)}
 
 
-def shards_with(entries):
+def downloads(sources):
+    return {fetched(source): fetch_is_due(source) for source in sources}
+
+
+def outputs(jobs):
+    return {batch.output: batch_is_due(batch) for batch in jobs}
+
+
+def caches(entries):
     names = {entry.id for entry in entries}
-    return [
-        output
+    return outputs(
+        shard
         for source in sorted({entry.source for entry in entries})
-        for output, shard in shards(source).items()
+        for shard in shards(source).values()
         if source in PLAN.pending or any(entry.id in names for entry in shard.items)
-    ]
+    )
 
 
 @cache
@@ -97,6 +115,7 @@ def trainings(study):
     return found
 
 
+@cache
 def batch_is_due(batch):
     folders = STARTED.batches[batch.output] = [item.folder for item in batch.items]
     return is_due(batch.rule, batch.output, all(map(is_sealed, folders)))
@@ -117,8 +136,7 @@ def summary_is_due(name):
 
 
 def summaries(names):
-    files = {name: str(study_plan(name).folder / CONTENTS) for name in names}
-    return [file if summary_is_due(name) else ancient(file) for name, file in files.items()]
+    return needs({study_plan(n).folder / CONTENTS: summary_is_due(n) for n in names}, waits=True)
 
 
 @cache
@@ -126,7 +144,8 @@ def shown_studies():
     """A study's target runs that study alone. Any other stays in the report while it is current."""
     targets = {rule.name for rule in workflow.dag.targetrules}
     wanted = [name for name in STUDIES if name in targets]
-    if not wanted or targets & {"all", "report"} or any(f.parent == RESULTS for f in asked_for()[0]):
+    names_report = any(file.parent == RESULTS for file in asked_for()[0])
+    if not wanted or names_report or targets & {"all", "report"}:
         wanted = PLAN.study_names
     for name in wanted:
         study_plan(name)
@@ -143,22 +162,26 @@ def shown_studies():
 
 @planned
 def fetched_sources(wildcards):
-    return settled(map(fetched, PLAN.sources))
+    return list(downloads(PLAN.sources))
 
 
 @planned
 def cached_sources(wildcards):
-    return settled([*map(fetched, PLAN.sources), *(o for s in PLAN.sources for o in shards(s))])
+    return [*downloads(PLAN.sources), *(file for source in PLAN.sources for file in shards(source))]
+
+
+@planned
+def forced_data(wildcards):
+    """A study's finished runs do not ask for these, which `--forcerun` must reach all the same."""
+    sources = PLAN.sources_of(shown_studies())
+    files = downloads(sources) | outputs(s for name in sources for s in shards(name).values())
+    return [file for file in files if file in STARTED.forced]
 
 
 @planned
 def fetch_inputs(wildcards):
     output = PLAN.config.data_dir / wildcards.source / FETCHED
-    list_files(source := planned_as(output, {fetched(name): name for name in PLAN.sources}))
-    local = PLAN.local_copies[source]
-    is_current = output.exists() and source not in PLAN.pending and local.is_fetched()
-    is_current = is_current and output.read_text("utf-8") == local.fetched_text()
-    is_due("fetch_source", output, is_current)
+    fetch_is_due(planned_as(output, {fetched(name): name for name in PLAN.sources}))
     return []
 
 
@@ -166,7 +189,7 @@ def fetch_inputs(wildcards):
 def shard_inputs(wildcards):
     source, output = Path(wildcards.source).name, Path(str(SHARD).format(**wildcards))
     shard = planned_as(output, shards(source) if source in PLAN.sources else {})
-    return settled([fetched(source)], batch_is_due(shard))
+    return needs(downloads([source]), batch_is_due(shard))
 
 
 def training_inputs(pattern, study=None):
@@ -175,16 +198,16 @@ def training_inputs(pattern, study=None):
         output = Path(str(pattern).format(**wildcards))
         jobs = trainings(study or wildcards.study).values()
         batch = planned_as(output, {one.output: one for one in jobs})
-        for run in batch.items if workflow.dryrun else ():
+        for run in batch.items if workflow.dryrun and batch_is_due(batch) else ():
             if output in STARTED.forced or not is_sealed(run.folder):
                 reason = "it is forced" if is_sealed(run.folder) else why_due(run)
                 logger.info(f"Due: {run.study} {run.title}: {reason}")
         entries = batch.items[0].entries
-        files = shards_with(entries)
-        files += [trainings(r.study)[r.folder].output for run in batch.items for r in run.needs]
-        if any(entry.source in PLAN.config.data.cohorts for entry in entries):
-            files += [fetched(entry.source) for entry in entries]  # To look for duplicates.
-        return settled(files, batch_is_due(batch))
+        earlier = (trainings(r.study)[r.folder] for run in batch.items for r in run.needs)
+        files = caches(entries) | outputs(earlier)
+        if PLAN.config.data.cohorts.keys() & (sources := {entry.source for entry in entries}):
+            files |= downloads(sorted(sources))  # To look for duplicates across the split.
+        return needs(files, batch_is_due(batch))
 
     return inputs
 
@@ -193,9 +216,8 @@ def training_inputs(pattern, study=None):
 def summary_inputs(wildcards):
     study = study_plan(wildcards.study)
     planned_as(Path(str(SUMMARY).format(**wildcards)), {study.folder: study})
-    jobs = dict.fromkeys(trainings(study.name).values())
-    runs = [str(job.output) if batch_is_due(job) else ancient(str(job.output)) for job in jobs]
-    return [*runs, *settled(shards_with(study.entries), summary_is_due(study.name))]
+    files = outputs(trainings(study.name).values()) | caches(study.entries)
+    return needs(files, summary_is_due(study.name))
 
 
 @planned
