@@ -12,9 +12,11 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	.venv/bin/python -m compileall -q src
 	touch $@
 
 test: install
+	.venv/bin/python -m compileall -q src
 	.venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test-cluster: install

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from project import Project, Publisher, write_source
 
@@ -17,6 +18,8 @@ def offline(tmp_path_factory):
     """No test may reach a publisher or the user's MLflow server."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ECGFLOW_MIRROR", str(tmp_path_factory.mktemp("empty-mirror")))
+        # Idle BLAS threads spin, and take the other workers' cores.
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         yield
 
@@ -51,9 +54,13 @@ def project(tmp_path, mirror, monkeypatch):
 
 @pytest.fixture(scope="session")
 def reference(tmp_path_factory, mirror):
-    """A project whose workflow ran once, unbroken. Read only."""
-    made = Project.create(tmp_path_factory.mktemp("reference") / "première étude", mirror)
-    made.run()
+    """A project whose workflow ran once, unbroken, for all workers. Read only."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+    made = Project(root / "première étude")
+    with FileLock(root / "reference.lock"):
+        if not made.folder.exists():
+            Project.create(made.folder, mirror).run()
     return made
 
 

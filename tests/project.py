@@ -65,6 +65,7 @@ SMALL = NOTHING | {
     },
     "compute": {"device": "cpu"},
 }
+SCORES = "results/demo/scores.csv"  # As a target, it spares a test the seconds of publishing.
 PUBLISHED_RUNS = 3  # The network, the baseline and the summary.
 
 

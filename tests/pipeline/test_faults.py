@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from project import ADDRESS, PUBLISHED_RUNS, jobs_in, wait_until
+from project import ADDRESS, PUBLISHED_RUNS, SCORES, jobs_in, wait_until
 
 from ecgflow.data.simulate import write_listing
 from ecgflow.errors import EcgflowError
@@ -67,7 +67,7 @@ def test_a_write_that_finds_no_room_leaves_nothing_half_done(project, reference)
     def limit(size):
         return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    for target, size in (("fetch", 40_000), ("features", 60_000), ("beats", 300_000)):
+    for target, size in (("fetch", 40_000), ("features", 60_000), (SCORES, 300_000)):
         assert "File too large" in project.run(target, fails=True, preexec_fn=limit(size))
         project.run(target)
     assert project.scores().equals(reference.scores())
@@ -86,7 +86,8 @@ def test_cut_and_deleted_files_are_rebuilt_without_training_again(finished):
     for file in cut:
         file.write_bytes(whole[file][:200])
     shutil.rmtree(deleted.parent)
-    assert jobs_in(finished.run()) == {"fetch_source", "cache_records", "write_report", "publish"}
+    output = finished.run("features", SCORES)
+    assert jobs_in(output) == {"fetch_source", "cache_records", "write_report"}
     assert {file: file.read_bytes() for file in whole} == whole
 
 
@@ -112,7 +113,7 @@ def test_a_malformed_record_stops_the_run_until_it_is_excluded(project, mirror, 
     assert "clinic/sim0004 is malformed: cannot read its header" in project.run(fails=True)
     assert not (project.results / "scores.csv").exists()
     project.configure({"data": {"exclude": {"clinic/sim0004": "<i>bad</i> header"}}})
-    project.run()
+    project.run(SCORES)
     report = (project.results / "report.html").read_text("utf-8")
     assert "<td>clinic/sim0004</td><td>&lt;i&gt;bad&lt;/i&gt; header</td>" in report
 

@@ -3,14 +3,13 @@
 import re
 import shutil
 
-from project import BIN, CLINIC, PUBLISHED_RUNS, ROOT, Project, jobs_in
+from project import BIN, CLINIC, PUBLISHED_RUNS, ROOT, SCORES, Project, jobs_in
 
 from ecgflow.config.load import load_config
 from ecgflow.config.root import STUDIES
 from ecgflow.pipeline.plan import Plan
 from ecgflow.storage import read_json
 
-SCORES = "results/demo/scores.csv"
 NO_NETWORK = {"beats": {"networks": {"modular": None}}}
 MODELS = """
 import os, time

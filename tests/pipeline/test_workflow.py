@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import wfdb
-from project import ADDRESS, Project, jobs_in
+from project import ADDRESS, SCORES, Project, jobs_in
 from sklearn.metrics import balanced_accuracy_score
 
 from ecgflow.config.root import STUDIES
@@ -110,7 +110,7 @@ def test_a_changed_record_reruns_its_cache_alone_and_test_labels_move_no_predict
     finished.configure({"mirror": str(tmp_path / "mirror")})
 
     caches = finished.written(CACHES)
-    finished.run()
+    finished.run(flags=["--until", "train_beats"])
     (new,) = finished.written(CACHES).items() - caches.items()
     assert new[0].parent.name.startswith(record)
     before, after = (
@@ -123,7 +123,7 @@ def test_a_changed_record_reruns_its_cache_alone_and_test_labels_move_no_predict
 def test_an_old_setting_comes_back_untrained_and_prune_shows_before_it_deletes(finished):
     scores, runs = finished.scores(), finished.written(RUNS)
     finished.configure({"beats": {"training": {"epochs": 1}}})
-    assert jobs_in(finished.run()) == {"train_beats", "summarise", "write_report", "publish"}
+    assert jobs_in(finished.run(SCORES)) == {"train_beats", "summarise", "write_report"}
     assert not finished.scores().equals(scores)
     ((short, _),) = finished.written(RUNS).items() - runs.items()
     finished.configure({"beats": {"training": {"epochs": 12}}})

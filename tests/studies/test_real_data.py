@@ -26,7 +26,8 @@ def test_mit_bih_from_raw_files_to_scores(tmp_path, real_mirror):
     project = Project(tmp_path)
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump(emptied("standard")))
     project.configure(yaml.safe_load(CONFIG))
-    project.run(flags=("--config", f"mirror={real_mirror}"))
+    project.configure({"mirror": str(real_mirror)})
+    project.run("features", "results/standard/report.html")
     folders = tmp_path.glob("work/standard/caches/*/*/[!.]*")
     caches = {cache.meta["record"]: cache for cache in map(RecordCache, folders)}
 

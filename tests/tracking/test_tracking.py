@@ -1,6 +1,5 @@
 import shutil
 import subprocess
-from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,20 @@ from ecgflow.cache.load import RecordCache
 cache = RecordCache(sys.argv[2])
 beats = {name: cache[name] for name in ("window", "betti", "spectrum", "features")}
 mlflow.pyfunc.load_model(sys.argv[1]).predict(beats).to_csv("predicted.csv")
+"""
+
+
+# Forked, so that the imports are paid for once and the jobs really do start together.
+AT_ONCE = """
+import multiprocessing, pathlib, sys
+import mlflow.store.tracking.sqlalchemy_store
+from ecgflow.tracking.publish import publish
+shared, *own = map(pathlib.Path, sys.argv[1:])
+fork = multiprocessing.get_context("fork")
+jobs = [fork.Process(target=publish, args=[[folder, shared]]) for folder in own]
+for job in jobs: job.start()
+for job in jobs: job.join()
+assert [job.exitcode for job in jobs] == [0] * 16
 """
 
 
@@ -71,13 +84,9 @@ def test_a_moved_project_recomputes_nothing_and_its_model_still_loads(finished):
 def test_sixteen_jobs_ending_at_once_on_an_empty_store(finished):
     forget_store(finished)
     (run,) = finished.results.glob("runs/beats/detection-knn-*")
-    code = "import sys, ecgflow.tracking.publish as p; p.publish(map(p.Path, sys.argv[1:]))"
-    with ExitStack() as stack:
-        processes = []
-        for number in range(16):
-            copy = shutil.copytree(run, f"results/job{number}/runs/beats/{run.name}")
-            processes.append(stack.enter_context(finished.started("python", "-c", code, copy, run)))
-        assert [process.wait(400) for process in processes] == [0] * 16
+    jobs = (f"results/job{number}/runs/beats/{run.name}" for number in range(16))
+    copies = [shutil.copytree(run, folder) for folder in jobs]
+    finished.call("python", "-c", AT_ONCE, run, *copies)
     names = sorted(run.data.tags["name"] for run in finished.published())
     assert names == sorted(["demo", *(f"job{number}" for number in range(16))])
 

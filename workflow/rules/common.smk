@@ -1,5 +1,7 @@
 """The config, and what every rule shares."""
 
+import atexit
+import gc
 import os
 import re
 import subprocess
@@ -9,6 +11,10 @@ from functools import cache, wraps
 from pathlib import Path
 
 from snakemake.settings.types import RerunTrigger
+
+# Sweeping the plan's many objects, as they are made and at exit, would slow an idle rerun.
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)
 
 # A checkout runs its own source, even a copy that `dvc exp run --temp` made of it.
 SOURCE = Path(workflow.basedir) / "src"

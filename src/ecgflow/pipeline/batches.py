@@ -66,7 +66,7 @@ def _named(runs: list[Run], results: Path) -> list[Batch]:
     if len(runs) == 1 and not first.is_baseline:
         return [alone(first)]
     methods, splits, seeds = (
-        "+".join(dict.fromkeys(str(getattr(run, part)) for run in runs))
+        "+".join(map(str, sorted({getattr(run, part) for run in runs})))
         for part in ("method", "split", "seed")
     )
     name = folder_name(first.experiment, methods, splits, seeds, joint_key(runs))
