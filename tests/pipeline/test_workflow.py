@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,13 @@ import wfdb
 from project import ADDRESS, SCORES, Project, jobs_in
 from sklearn.metrics import balanced_accuracy_score
 
+from ecgflow.config.load import load_config, read_yaml
 from ecgflow.config.root import STUDIES
 from ecgflow.data.simulate import write_listing
+from ecgflow.errors import EcgflowError
+from ecgflow.pipeline.plan import Plan
+from ecgflow.pipeline.prune import Pruning, claim, delete, find_unused
+from ecgflow.seals import build_folder, is_whole
 from ecgflow.storage import read_json
 
 PCA = "sklearn.decomposition.PCA"
@@ -137,6 +143,33 @@ def test_an_old_setting_comes_back_untrained_and_prune_shows_before_it_deletes(f
     finished.call("ecgflow", "prune", "--yes")
     assert finished.written(RUNS) == runs
     assert "Nothing to be done" in finished.run()
+
+
+def test_prune_keeps_other_configs_results_and_users_files_until_they_are_named(finished):
+    def baseline_of(file, examples):
+        (finished.folder / file).write_text((finished.folder / "mine.yaml").read_text())
+        settings = {"beats": {"baselines": {"knn-euclidean": {"max_examples": examples}}}}
+        finished.configure(settings, file)
+        plan = Plan(load_config(read_yaml(finished.folder / file)))
+        claim(plan, "beats", [finished.folder / file], {})
+        build_folder(folder := plan.study("beats").runs[-1].folder, write_result)
+        return folder
+
+    def write_result(draft):
+        (draft / "result.json").write_text("{}")
+
+    left, noted, other = (baseline_of("other.yaml", examples) for examples in (7, 8, 9))
+    (noted / "notes.txt").write_text("Mine.")
+    build_folder(stray := other.with_name("earlier-0123456789ab"), write_result)
+    assert find_unused() == Pruning([left], [noted], [stray])
+    assert set(find_unused(unclaimed=True).unused) == {left, stray}
+    assert find_unused([other]).unused == sorted([left, other])
+    (finished.folder / "other.yaml").unlink()
+    delete(find_unused([Path("other.yaml")]).unused)
+    assert [folder.exists() for folder in (left, other, noted, stray)] == [False, False, True, True]
+    assert all(map(is_whole, finished.plan().study("beats").folders))
+    with pytest.raises(EcgflowError, match="no config file that has run"):
+        find_unused([Path("typo.yaml")])
 
 
 def test_a_mistake_that_shows_only_after_the_fetch_is_named(project):

@@ -7,7 +7,9 @@ deleted cache. An output that is there but damaged or outdated is forced.
 
 from ecgflow.cli.steps import fetch_listing
 from ecgflow.data.local_copy import FETCHED
+from ecgflow.keys import PENDING
 from ecgflow.pipeline import batches, current
+from ecgflow.pipeline.prune import claim
 from ecgflow.pipeline.reasons import why_due
 from ecgflow.seals import CONTENTS, is_whole
 from ecgflow.tracking.receipts import receipt_text
@@ -97,6 +99,8 @@ def caches(entries):
 def study_plan(name):
     for source in PLAN.sources_of([name]):
         list_files(source)
+    if is_executing() and PLAN.study(name).key != PENDING:
+        claim(PLAN, name, settings.configfiles, settings.config)
     return PLAN.study(name)
 
 

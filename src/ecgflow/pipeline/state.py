@@ -11,7 +11,6 @@ from ecgflow.config.root import Config
 from ecgflow.storage import lock, read_json, write_json
 
 STATE = Path(".snakemake/ecgflow")
-STARTED = "started.json"
 
 
 class Started(BaseModel):
@@ -31,11 +30,11 @@ class Started(BaseModel):
     keep_going: bool = False
 
     def save(self) -> None:
-        write_json(STATE / self.config.name / STARTED, self)
+        write_json(STATE / self.config.name / "started.json", self)
 
     @classmethod
     def read(cls, name: str) -> "Started":
-        return cls.model_validate(read_json(STATE / name / STARTED))
+        return cls.model_validate(read_json(STATE / name / "started.json"))
 
 
 def take_turn(name: str) -> FileLock:
