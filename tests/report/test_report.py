@@ -27,6 +27,7 @@ def facts(preset):
     return load_config({"preset": preset}).model_dump(mode="json") | {"records": {"ecg5000": 5000}}
 
 
+WHOLE_DS2 = {"records_used": {"ds1-ds2": 44}}
 PAPER, STANDARD = facts("paper"), facts("standard")
 
 
@@ -105,10 +106,18 @@ def test_the_paper_preset_meets_every_setting_that_a_comparison_needs(study):
     assert needed | {name for one in compared for name in one.remarks} == set(paper.conditions)
     for name, conditions in paper.conditions.items():
         for condition in (one for one in conditions if one.setting):
-            holder = PAPER
+            holder = PAPER | WHOLE_DS2
             for part in condition.setting.split("."):  # A misspelt path would read as none.
                 holder = (holder[0] if isinstance(holder, list) else holder)[part]
-            assert name not in needed or not condition.difference(PAPER)
+            assert name not in needed or not condition.difference(PAPER | WHOLE_DS2)
+
+
+def test_part_of_ds2_is_not_comparable_with_published_scores():
+    paper = load_paper("beats")
+    needs = paper.tables[0].needs
+    assert not paper.differences(needs, STANDARD | WHOLE_DS2)
+    few = STANDARD | {"records_used": {"ds1-ds2": 6}}
+    assert paper.differences(needs, few) == ["Records used: 6 here; 44 there."]
 
 
 @pytest.mark.parametrize(

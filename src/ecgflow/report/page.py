@@ -193,7 +193,8 @@ def _section(study: str, results: Results | None, config: Mapping[str, Any]) -> 
     if results is None:
         return Section(study, paper, [assess(paper, claim, None) for claim in paper.claims])
     records = {name: source["records"] for name, source in results.about["data"].items()}
-    evidence = Evidence(results.scores, {**config, "records": records}, results.about["simulated"])
+    facts = {**config, "records": records, "records_used": results.about["records_used"]}
+    evidence = Evidence(results.scores, facts, results.about["simulated"])
     assessments = [assess(paper, claim, evidence) for claim in paper.claims]
     comparisons = [_compare(paper, table, evidence) for table in paper.tables]
     return Section(study, paper, assessments, results, comparisons)

@@ -19,7 +19,8 @@ class Condition(_Strict):
     what: str
     """Names the setting; without one, this is a sentence on a difference that always holds."""
     setting: str = ""
-    """A dotted path into the config, or `records.SOURCE` for how many were used."""
+    """A dotted path into the config; or, for how many records were used, `records.SOURCE` or
+    `records_used.EXPERIMENT`."""
     must: Literal["equal", "reach", "lie_in"] = "equal"
     """How the setting relates to `value`, if it is the paper's."""
     value: Any = None

@@ -31,6 +31,8 @@ class Summary:
     captions: dict[str, str] = field(default_factory=dict)
     headline: list[dict[str, Any]] = field(default_factory=list)
     pages: dict[str, str] = field(default_factory=dict)
+    records_used: dict[str, int] = field(default_factory=dict)
+    """By experiment."""
 
     def may_show(self, entry: CacheEntry) -> bool:
         return self.sources[entry.source].redistributable
@@ -45,6 +47,7 @@ class Summary:
         }
         marked = scores.assign(simulated=scores["experiment"].map(simulated))
         marked[SCORE_COLUMNS].to_csv(self.folder / SCORES, index=False, float_format="%.6g")
+        self.records_used = {experiment: len(entries) for experiment, entries in used.items()}
         self.headline = headline.to_dict("records")
         for entry in {e.id: e for entries in used.values() for e in entries}.values():
             notes = read_json(entry.folder / META)["notes"]
@@ -65,5 +68,6 @@ class Summary:
         self.pages[name] = caption
 
     def finish(self, **about: Any) -> None:
-        about |= {n: getattr(self, n) for n in ("headline", "captions", "notes", "pages")}
+        for name in ("headline", "captions", "notes", "pages", "records_used"):
+            about[name] = getattr(self, name)
         write_json(self.folder / ABOUT, {"format": FORMAT, "made": time.time(), **about})

@@ -25,6 +25,11 @@ conditions:
     - {what: Databases, setting: beats.experiments.detection.records, must: lie_in, value: *databases}
     - {what: Task, setting: beats.experiments.detection.task, value: detection}
     - {what: Fixed test records, setting: beats.experiments.detection.test_records, value: []}
+  de-chazal:
+    - {what: Task, setting: beats.experiments.ds1-ds2.task, value: aami}
+    - {what: Training records, setting: beats.experiments.ds1-ds2.records, value: ["mitdb:ds1"]}
+    - {what: Test records, setting: beats.experiments.ds1-ds2.test_records, value: ["mitdb:ds2"]}
+    - {what: Records used, setting: records_used.ds1-ds2, value: 44}
   size:
     - {what: Databases, setting: beats.experiments.typing.records, value: *databases}
     - {what: Share of patients tested, setting: beats.experiments.typing.test_share, value: 0.3}
@@ -52,6 +57,7 @@ tables:
       Llamedo's and Zahid's are from their abstracts, and the rest are as other papers quote them.
       Their classes and leads differ as marked.
     where: {experiment: ds1-ds2}
+    needs: [de-chazal]
     columns:
       S sensitivity: {metric: sensitivity_S}
       S predictivity: {metric: predictivity_S}
