@@ -1,11 +1,14 @@
 """`ecgflow.annotate`, which the command of that name calls too."""
 
+import hashlib
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from ecgflow.data.outputs import input_digest
 from ecgflow.data.readers import open_array, open_file
 from ecgflow.errors import EcgflowError
 from ecgflow.holter.annotation import PACKAGED_MODEL, Annotation, annotate_recording, load_model
@@ -41,10 +44,12 @@ def annotate(
     if isinstance(source, str | PathLike):
         recording = open_file(Path(source), fs, lead)
         name = recording.path.stem if recording.path.is_file() else recording.path.name
-        return annotate_recording(name, recording, classifier, beats)
+        return annotate_recording(name, input_digest(Path(source)), recording, classifier, beats)
     if lead or beats:
         raise EcgflowError("`lead` and `beats` apply to files, not to an array.")
-    return annotate_recording("signal", open_array(source, fs), classifier)
+    recording = open_array(source, fs)
+    samples = hashlib.sha256(np.ascontiguousarray(source).data).hexdigest()
+    return annotate_recording("signal", samples, recording, classifier)
 
 
 def choose_model(model: Model) -> Classifier:

@@ -40,10 +40,13 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def as_json(value: Any) -> bytes:
+    return f"{json.dumps(to_jsonable_python(value, inf_nan_mode='null'), indent=1)}\n".encode()
+
+
 def write_json(path: Path, value: Any) -> None:
-    text = json.dumps(to_jsonable_python(value, inf_nan_mode="null"), indent=1)
     with replacing(path) as draft:
-        draft.write_text(text + "\n", encoding="utf-8")
+        draft.write_bytes(as_json(value))
 
 
 def read_json(path: Path) -> Any:

@@ -22,7 +22,7 @@ def explore(tmp_path, monkeypatch):
         line = ["explore", *map(str, arguments), "--out", "page.html"]
         result = CliRunner().invoke(app, line, catch_exceptions=False)
         assert result.exit_code == 0, result.output
-        return page_data(tmp_path / "page.html")
+        return page_data((tmp_path / "page.html").replace(tmp_path / "read.html"))
 
     return run
 
@@ -53,7 +53,7 @@ def test_personal_details_stay_out_of_the_page(explore, tmp_path, caplog):
     head = "Name,Jane Doe\nDate of Birth,1970-01-02\n\ntime (s),ECG (mV)\n"
     (tmp_path / "watch.csv").write_text(table(head, lambda _, t, x: f"{t:.5f},{x}"))
     shown, _ = explore("watch.csv")
-    page = (tmp_path / "page.html").read_text("utf-8")
+    page = (tmp_path / "read.html").read_text("utf-8")
     words = page.partition('"arrays"')[0] + page.partition('"cells"')[2] + caplog.text
     assert len(shown) > 20
     assert not any(word in words for word in (*PERSON[:2], "1970-"))
@@ -127,6 +127,6 @@ def test_bad_input_is_refused_with_its_cause(explore, tmp_path, values, options,
 def test_another_file_is_not_overwritten(explore, tmp_path):
     np.save("signals.npy", SIGNALS)
     (tmp_path / "page.html").write_text("mine")
-    with pytest.raises(EcgflowError, match="no explorer page"):
+    with pytest.raises(EcgflowError, match="not known to be ecgflow's"):
         explore("signals.npy")
     assert (tmp_path / "page.html").read_text() == "mine"

@@ -14,7 +14,7 @@ from scipy.ndimage import label
 from ecgflow.config.explorer import Layout
 from ecgflow.explorer.examples import ExampleTopology
 from ecgflow.explorer.maps import embed
-from ecgflow.explorer.page import Listing, write_page
+from ecgflow.explorer.page import Listing, render_page
 
 COUNT = 30
 MARKUP = '</script><img src="http://127.0.0.1:9/x" onerror="alert(1)"><b>{{ 1 }}'
@@ -90,7 +90,7 @@ def files(tmp_path_factory):
         mapped = embed(topology, Layout())
         names = [f"#{number}" for number in range(len(mapped.images))]
         listing = Listing(MARKUP, noun, names, details={}, warning=MARKUP, notes=[MARKUP], **extras)
-        write_page(folder / f"{noun}s é.html", mapped, listing)
+        (folder / f"{noun}s é.html").write_bytes(render_page(mapped, listing))
         made[noun] = folder / f"{noun}s é.html", mapped
     return made
 

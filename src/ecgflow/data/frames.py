@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ecgflow.data.formats.sheet import bare, read_sheet
+from ecgflow.data.formats.sheet import bare, person_key, read_sheet
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError, Recording
 from ecgflow.errors import EcgflowError
@@ -111,7 +111,7 @@ def read_frames(
             found.notes.append(f"{row['file']}: {lost} frames with gaps are left out.")
         found.frames += list(frames)
         found.labels += [row["label"].split("+")] * len(frames)
-        found.patients += [row.get("patient", row["file"]).casefold()] * len(frames)
+        found.patients += [person_key(row.get("patient", row["file"]))] * len(frames)
     if not found.frames:
         raise EcgflowError(f"{table} names no recording that has a whole frame.")
     if columns["patient"] is None:

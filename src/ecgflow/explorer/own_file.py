@@ -11,10 +11,11 @@ import numpy as np
 from ecgflow.config.explorer import FEWEST_EXAMPLES, MOST_EXAMPLES, Layout
 from ecgflow.config.schema import Features
 from ecgflow.data.formats.arrays import SUFFIXES, as_labels, read_arrays, read_label_file
+from ecgflow.data.outputs import Outputs, input_digest
 from ecgflow.errors import EcgflowError
 from ecgflow.explorer.examples import ExampleTopology
 from ecgflow.explorer.maps import embed, even_sample
-from ecgflow.explorer.page import Listing, beat_name, is_explorer_page, write_page
+from ecgflow.explorer.page import Listing, beat_name, render_page
 from ecgflow.topology.pictures import find_ink
 
 if TYPE_CHECKING:
@@ -54,8 +55,6 @@ def explore(request: Request, distance: str, out: Path, annotate: Annotate) -> s
     file = request.file
     name = file.stem if file.is_file() else file.name
     page = out if out.suffix.lower() in (".html", ".htm") else out / f"{name}.explorer.html"
-    if page.exists() and not is_explorer_page(page):
-        raise EcgflowError(f"{page} exists and is no explorer page; choose another --out.")
 
     if file.suffix.lower() not in SUFFIXES:
         topology, listing = _from_recording(request, name, file, annotate)
@@ -65,11 +64,13 @@ def explore(request: Request, distance: str, out: Path, annotate: Annotate) -> s
             topology, listing = _from_recording(request, name, values, annotate)
         else:
             topology, listing = _from_array(request, name, values, labels)
+    outputs = Outputs(page, input_digest(file))
+    outputs.check([page.name])
     for note in listing.notes:
         log.info(note)
     mapped = embed(topology, layout)
     try:
-        write_page(page, mapped, listing)
+        outputs.write({page.name: render_page(mapped, listing)})
     except OSError as error:
         raise EcgflowError(f"Cannot write {page}: {error.strerror}.") from error
     return f"{file}: {len(listing.names):,} {listing.noun}s; see {page}"

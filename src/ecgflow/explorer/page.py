@@ -4,7 +4,6 @@ import zlib
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,9 @@ from ecgflow.explorer import EMBEDDINGS, in_order, web_files
 from ecgflow.explorer.examples import TOP_LEVEL
 from ecgflow.explorer.maps import ExampleMap
 from ecgflow.report.templates import render
-from ecgflow.storage import replacing
 from ecgflow.topology.diagrams import cell_masses
 
 FORMAT = 1
-_GENERATOR = "ecgflow topology explorer"
 # They become one module, so a script may use what an earlier one declares.
 _SCRIPTS = (
     *("data", "state", "draw", "comparison", "map", "navigation", "{kind}", "slots"),
@@ -49,14 +46,7 @@ def beat_name(record: str, seconds: float) -> str:
     return f"{record} at {minutes}:{tenths / 10:04.1f}"
 
 
-def is_explorer_page(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as page:
-        return _GENERATOR.encode() in page.read(1000)
-
-
-def write_page(file: Path, mapped: ExampleMap, listing: Listing) -> None:
+def render_page(mapped: ExampleMap, listing: Listing) -> bytes:
     facets = {name: np.asarray(values, str) for name, values in listing.facets.items()}
     choices = {name: in_order(values.tolist()) for name, values in facets.items()}
     if {"true_class", "predicted_class"} <= facets.keys():
@@ -93,7 +83,6 @@ def write_page(file: Path, mapped: ExampleMap, listing: Listing) -> None:
     page = render(
         __package__,
         "web/page.html",
-        generator=_GENERATOR,
         listing=listing,
         layout=layout,
         data=data,
@@ -101,8 +90,7 @@ def write_page(file: Path, mapped: ExampleMap, listing: Listing) -> None:
         style="\n".join(text for name, text in web.items() if name.endswith(".css")),
         script="\n".join(web[f"{name.format(kind=data['kind'])}.js"] for name in _SCRIPTS),
     )
-    with replacing(file) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    return page.encode(errors="replace")
 
 
 def _packed(array: np.ndarray) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """A recording's labelled beats, and the files that they are saved as."""
 
+import io
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ import torch
 import wfdb
 
 from ecgflow.data.annotations import read_labels
+from ecgflow.data.outputs import Outputs
 from ecgflow.data.recording import Recording
 from ecgflow.errors import EcgflowError
 from ecgflow.holter.findings import LABELS, Findings, findings
@@ -19,7 +21,7 @@ from ecgflow.holter.page import render_page
 from ecgflow.learning.labelling import Labelled, label_recording
 from ecgflow.models.classifiers import Classifier, load_classifier
 from ecgflow.models.saving import SPEC
-from ecgflow.storage import replacing, write_json
+from ecgflow.storage import as_json
 
 FORMAT = 1
 PACKAGED_MODEL = Path(__file__).with_name("model")
@@ -50,6 +52,8 @@ class Annotation:
     recording: Recording
     labelled: Labelled
     simulated_model: bool
+    source: str
+    """A digest of the input, by which `write` knows its own earlier results."""
 
     @cached_property
     def beats(self) -> pd.DataFrame:
@@ -108,10 +112,12 @@ class Annotation:
         return notes
 
     def write(self, folder: Path | str) -> Path:
-        """Write `NAME.beats.csv`, `NAME.ecgflow`, `NAME.summary.json`; return `NAME.html`."""
-        folder, beats = Path(folder), self.beats
-        with replacing(folder / f"{self.name}.beats.csv") as draft:
-            _write_csv(beats, draft)
+        """Write `NAME.beats.csv`, `NAME.ecgflow`, `NAME.summary.json`; return `NAME.html`.
+
+        Raises:
+            EcgflowError: If one is there already, unless this input gave it and it is unedited.
+        """
+        beats = self.beats
         marks = wfdb.Annotation(
             "beats",
             ANNOTATOR,
@@ -120,12 +126,9 @@ class Annotation:
             fs=self.recording.fs,
         )
         # wfdb accepts fewer characters in a name than file systems do.
-        with (
-            TemporaryDirectory() as scratch,
-            replacing(folder / f"{self.name}.{ANNOTATOR}") as draft,
-        ):
+        with TemporaryDirectory() as scratch:
             wfdb.write_annotations(plain := Path(scratch, f"beats.{ANNOTATOR}"), marks)
-            draft.write_bytes(plain.read_bytes())
+            annotations = plain.read_bytes()
         about = {
             "format": FORMAT,
             "fs": self.recording.fs,
@@ -135,20 +138,25 @@ class Annotation:
             "notes": self.notes,
             "unreadable": self.unreadable.round(3).to_dict("records"),
         }
-        write_json(folder / f"{self.name}.summary.json", about | self.findings.as_dict())
         page = render_page(
             about | {"name": self.name, "in_millivolts": self.recording.in_millivolts},
             self.labelled.signal,
             beats,
             self.findings,
         )
-        with replacing(file := folder / f"{self.name}.html") as draft:
-            draft.write_text(page, encoding="utf-8")
-        return file
+        files = {
+            "beats.csv": _as_csv(beats),
+            ANNOTATOR: annotations,
+            "summary.json": as_json(about | self.findings.as_dict()),
+            "html": page.encode(),
+        }
+        outputs = Outputs(Path(folder, f"{self.name}.html"), self.source)
+        outputs.write({f"{self.name}.{suffix}": content for suffix, content in files.items()})
+        return outputs.page
 
 
 def annotate_recording(
-    name: str, recording: Recording, classifier: Classifier, beats: str | None = None
+    name: str, source: str, recording: Recording, classifier: Classifier, beats: str | None = None
 ) -> Annotation:
     """`beats` names a WFDB annotator whose beat positions to use; its labels are not read."""
     samples = read_labels(recording, beats).beat_samples if beats else None
@@ -160,16 +168,15 @@ def annotate_recording(
         labelled = label_recording(classifier, recording, samples, threads)
     finally:
         torch.set_num_threads(threads_before)
-    return Annotation(name, recording, labelled, classifier.spec.simulated)
+    return Annotation(name, recording, labelled, classifier.spec.simulated, source)
 
 
-def _write_csv(beats: pd.DataFrame, file: Path) -> None:
+def _as_csv(beats: pd.DataFrame) -> bytes:
     """pyarrow writes a day's beats ten times faster than pandas."""
     import pyarrow.csv
 
     rounded = beats.astype(dict.fromkeys(beats.select_dtypes(np.floating), float)).round(4)
     options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
-    with file.open("wb") as out:
-        pyarrow.csv.write_csv(
-            pyarrow.Table.from_pandas(rounded, preserve_index=False), out, options
-        )
+    table, out = pyarrow.Table.from_pandas(rounded, preserve_index=False), io.BytesIO()
+    pyarrow.csv.write_csv(table, out, options)
+    return out.getvalue()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ecgflow.config.schema import Cohort, unknown
-from ecgflow.data.formats.sheet import bare, plain, read_sheet
+from ecgflow.data.formats.sheet import bare, person_key, plain, read_sheet
 from ecgflow.data.formats.values import to_hertz
 from ecgflow.errors import EcgflowError
 
@@ -88,9 +88,9 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
     spellings = {plain(label): label for label in cohort.classes}
     for number, cells in table.items():
         found: list[str] = []
-        patient = plain(cells["patient"])
+        patient = person_key(cells["patient"])
         side = re.sub(r"\W+", "-", plain(cells.get("set", ""))).strip("-")
-        if patient in _NOTHING:
+        if plain(cells["patient"]) in _NOTHING:
             found.append("the patient is not given")
         elif side and (first := first_set.setdefault(patient, (side, number)))[0] != side:
             found.append(f"the set is {side}, but row {first[1]} puts this patient in {first[0]}")
@@ -122,7 +122,8 @@ def shared_patients(name: str, cohorts: dict[str, Cohort]) -> dict[str, int]:
     is_framed = bool(cohorts[name].frame_seconds)
     alike = {n: one for n, one in cohorts.items() if bool(one.frame_seconds) == is_framed}
     ids = {
-        n: {plain(cells["patient"]) for cells in _table(one).values()} for n, one in alike.items()
+        n: {person_key(cells["patient"]) for cells in _table(one).values()}
+        for n, one in alike.items()
     }
     own = ids.pop(name)
     return {other: len(own & theirs) for other, theirs in ids.items() if own & theirs}

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -19,10 +20,24 @@ from ecgflow.errors import EcgflowError
 MOST_MEGABYTES = 200
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
+# Accents, soft hyphens and marks of no width.
+_UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")
+
 
 def plain(cell: str) -> str:
     """What two spellings of one name share."""
-    return " ".join(cell.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", cell).split()).casefold()
+
+
+def person_key(cell: str) -> str:
+    """What the spellings of one person's id share, erring toward one person.
+
+    A spreadsheet turns `007` into `7` or `7.0`, and people type `P-07` for `p7` and leave out
+    accents. Taking two people for one costs a split little; the reverse leaks.
+    """
+    letters = unicodedata.normalize("NFKD", re.sub(r"^(\d+)[.,]0+$", r"\1", plain(cell)))
+    parts = re.findall(r"\d+|[^\d\s_.,:;#'/-]+", _UNSEEN.sub("", letters))
+    return " ".join(part.lstrip("0") or "0" for part in parts)
 
 
 def bare(title: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ecgflow.config.schema import unknown
-from ecgflow.data.formats.sheet import Sheet, listed, plain, read_sheet
+from ecgflow.data.formats.sheet import Sheet, bare, listed, person_key, plain, read_sheet
 from ecgflow.data.formats.text_cells import to_numbers
 from ecgflow.data.formats.values import (
     NUMBER,
@@ -25,6 +25,10 @@ LEAST_POINTS = 8
 _IDENTIFIER = re.compile(
     r"|#|unnamed: \d+|index|row|nr\.?|no\.?|id\b.*|id_.*|.*[ _.-]id"
     r"|(subject|patient|person|participant|record|sample|trial)(id|[ _](no|nr|number)\.?)?"
+)
+_PEOPLE = re.compile(
+    r"(id)?(pat|patient|pt|subj|subject|person|participant|individual|proband|volunteer|animal)s?"
+    r"(id|no|nr|num|number|code|name)?|pid|mrn"
 )
 _NO_NAME = ("", "na", "n/a", "nan", "null", "?", "#n/a")
 
@@ -48,6 +52,8 @@ def read_waves(
 ) -> WaveTable:
     """`label`, `group` and `ignore` are the titles of the class, the person and unused columns."""
     sheet, named = read_sheet(path, [label], spelling=plain), []
+    found = [] if group else _people_columns(sheet, [label, *ignore])
+    group = group or next(iter(found), None)
     for title in (label, *([group] if group else []), *ignore):
         if (column := sheet.find(title)) is None:
             raise EcgflowError(unknown("column", title, sheet.titles))
@@ -56,6 +62,7 @@ def read_waves(
         raise EcgflowError("--label, --group and --ignore must name different columns")
     cells = np.array(list(sheet.rows.values()), object).reshape(-1, len(sheet.titles))
     rows, notes = np.array(list(sheet.rows), int), list(sheet.notes)
+    notes += [f"Rows with the same '{title}' are taken to be one person's." for title in found]
 
     def leave_out(unusable: np.ndarray, why: str) -> np.ndarray:
         if unusable.all():
@@ -76,9 +83,10 @@ def read_waves(
     waves = _numbers(cells[:, columns], rows, titles)
     kept = leave_out(np.isnan(waves).any(1), "with a missing value")
     cells, rows, waves = cells[kept], rows[kept], waves[kept]
-    groups = _names(cells[:, named[1]]) if group else None
+    groups = _names(cells[:, named[1]], person_key) if group else None
     if groups is not None and (groups == "").any():
-        raise EcgflowError(f"row {rows[groups == ''][0]} has no '{group}'; fill it in on every row")
+        advice = "fill it in on every row" + ", or --ignore that column" * bool(found)
+        raise EcgflowError(f"row {rows[groups == ''][0]} has no '{group}'; {advice}")
     return WaveTable(waves, _names(cells[:, named[0]]), groups, rows, titles, positions, notes)
 
 
@@ -87,10 +95,20 @@ def name_key(cell: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(cell))
 
 
-def _names(cells: np.ndarray) -> np.ndarray:
+def _names(cells: np.ndarray, key: Callable[[str], str] = name_key) -> np.ndarray:
     """Each name as it is first spelled; empty if missing."""
-    spellings = dict.fromkeys(_NO_NAME, "")
-    return np.array([spellings.setdefault(name_key(cell), cell) for cell in cells], str)
+    spellings: dict[str, str] = {}
+    names = ["" if plain(c) in _NO_NAME else spellings.setdefault(key(c), c) for c in cells]
+    return np.array(names, str)
+
+
+def _people_columns(sheet: Sheet, taken: list[str]) -> list[str]:
+    """The column whose title says that it names people, or else a bare `id`, if there is one."""
+    free = [title for title in sheet.titles if plain(title) not in map(plain, taken)]
+    found = [title for title in free if _PEOPLE.fullmatch(bare(title))]
+    if len(found) > 1:
+        raise EcgflowError(f"{listed(found, 8)} could each name the people; choose with --group")
+    return found or [title for title in free if bare(title) == "id"][:1]
 
 
 def _wave_columns(

@@ -12,7 +12,7 @@ from ecgflow.evaluation.predictions import read_predictions
 from ecgflow.explorer.examples import ExampleTopology
 from ecgflow.explorer.maps import ExampleMap, embed, even_sample
 from ecgflow.explorer.neighbours import Distances, neighbour_votes
-from ecgflow.explorer.page import Listing, beat_name, write_page
+from ecgflow.explorer.page import Listing, beat_name, render_page
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import ABOUT, Run
 from ecgflow.report.style import SIMULATED
@@ -108,7 +108,7 @@ def _record(
         credits = [f"{s['title']} ({s['licence']}): {s['citation']}" for s in sources]
         warning = SIMULATED if recorder.simulated else listing.warning
         listing = replace(listing, notes=[*listing.notes, *credits], warning=warning)
-        write_page(recorder.folder / PAGE, mapped, listing)
+        (recorder.folder / PAGE).write_bytes(render_page(mapped, listing))
 
     labels, patients = (examples[column].to_numpy(str) for column in ("label", "patient"))
     tables, metrics = [], {}

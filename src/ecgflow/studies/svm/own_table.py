@@ -11,15 +11,16 @@ import pandas as pd
 from ecgflow.config.schema import unknown
 from ecgflow.config.svm import Svm, WaveProtocol
 from ecgflow.data.formats.wave_table import WaveTable, name_key, read_waves
+from ecgflow.data.outputs import Outputs, input_digest
 from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.scores import ALL, MAIN, select
-from ecgflow.storage import replacing
 from ecgflow.studies.svm.analysis import analyse
 from ecgflow.studies.svm.metrics import Outcome, score
 from ecgflow.studies.svm.plan import METHODS, PARTS, SIGNIFICANCE
 from ecgflow.studies.svm.waves import WaveSet, name_of_rest
 
 MOST_CLASSES = 10
+_SUFFIXES = ("scores.csv", "predictions.csv", "significance.csv", "waveforms.html")
 PROTOCOL = WaveProtocol()
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,8 @@ def study_table(
         tempfile.TemporaryFile(dir=out).close()
     except OSError as error:
         raise EcgflowError(f"Cannot write to {out}: {error.strerror}.") from error
+    outputs = Outputs(out / f"{path.stem}.waveforms.html", input_digest(path))
+    outputs.check(f"{path.stem}.{suffix}" for suffix in _SUFFIXES)
     for note in notes:
         log.info(note)
 
@@ -56,16 +59,14 @@ def study_table(
     from ecgflow.studies.svm.page import render_page
 
     page = render_page(path.name, table.titles, outcomes, scores, notes)
-    files = {
-        "scores.csv": scores.drop(columns=["study", "partition", "split", "seed"]),
-        "predictions.csv": pd.concat(_predictions(one, table.rows[rows]) for one in outcomes),
-        "significance.csv": pd.concat(map(_curves, outcomes)),
-    }
-    texts = {name: rows.to_csv(index=False, float_format="%.6g") for name, rows in files.items()}
-    for name, text in (texts | {"waveforms.html": page}).items():
-        with replacing(out / f"{path.stem}.{name}") as draft:
-            draft.write_text(text, encoding="utf-8")
-    return out / f"{path.stem}.waveforms.html"
+    tables = [
+        scores.drop(columns=["study", "partition", "split", "seed"]),
+        pd.concat(_predictions(one, table.rows[rows]) for one in outcomes),
+        pd.concat(map(_curves, outcomes)),
+    ]
+    texts = [*(one.to_csv(index=False, float_format="%.6g") for one in tables), page]
+    outputs.write({f"{path.stem}.{s}": t.encode() for s, t in zip(_SUFFIXES, texts, strict=True)})
+    return outputs.page
 
 
 def _targets(table: WaveTable, positive: str | None) -> list[str]:
