@@ -3,7 +3,6 @@
 import sqlite3
 import tarfile
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +16,6 @@ from ecgflow.errors import EcgflowError
 from ecgflow.models.autoencoders import load_autoencoder
 from ecgflow.models.classifiers import load_classifier
 from ecgflow.storage import read_json
-from ecgflow.tracking import store
 
 # MLflow warns of its own type hints as `pyfunc` is imported.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:mlflow")
@@ -28,8 +26,6 @@ def in_old_project(tmp_path, monkeypatch):
     with tarfile.open(Path(__file__).with_name("22cb36c.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
-    # MLflow keeps one store for each URI, and a relative URI would be every test's.
-    monkeypatch.setattr(store, "local_uri", partial(store.local_uri, tmp_path / "mlflow.db"))
 
 
 def assert_as_before(table, question):

@@ -16,6 +16,7 @@ from ecgflow.learning import runs
 from ecgflow.models.saving import ESTIMATOR, SPEC, WEIGHTS
 from ecgflow.report.plots import draw_confusion
 from ecgflow.report.style import new_figure, save_figure
+from ecgflow.tracking.store import moving_artifacts
 
 
 def log_files(
@@ -33,7 +34,8 @@ def log_files(
         for name in (runs.FIGURES, runs.MODEL):
             if (folder / name).is_dir():
                 shutil.copytree(folder / name, Path(scratch, name))
-        client.log_artifacts(run_id, scratch)
+        with moving_artifacts():
+            client.log_artifacts(run_id, scratch)
 
 
 def _draw_confusion(folder: Path, about: dict[str, Any], classes: list[str], file: Path) -> None:
@@ -82,7 +84,8 @@ def log_model(client: MlflowClient, run_id: str, folder: Path, about: dict[str, 
                 if name != "python"
             ],
         )
-        client.log_model_artifacts(model.model_id, str(packed))
+        with moving_artifacts():
+            client.log_model_artifacts(model.model_id, str(packed))
     client.finalize_logged_model(model.model_id, "READY")
     if not (run.outputs and run.outputs.model_outputs):
         client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])

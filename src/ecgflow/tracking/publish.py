@@ -19,7 +19,7 @@ from ecgflow.seals import is_whole, sealed_files, verify
 from ecgflow.storage import read_json, read_versioned
 from ecgflow.tracking.artifacts import log_files, log_model
 from ecgflow.tracking.registry import register
-from ecgflow.tracking.store import experiment_id, open_store
+from ecgflow.tracking.store import experiment_id, moving_artifacts, open_store
 
 _KEY_TAG = "run_key"
 
@@ -94,7 +94,9 @@ class _Publisher:
         self.client.log_batch(run_id, metrics=scores)
         verify(folder)
         for name in sealed_files(folder).keys() - {summary.ABOUT}:
-            self.client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
+            below = name.rpartition("/")[0] or None
+            with moving_artifacts():
+                self.client.log_artifact(run_id, str(folder / name), below)
         self.client.set_terminated(run_id, end_time=made)
         return True
 
@@ -157,7 +159,8 @@ def _curve_points(curves: Mapping[str, list[dict[str, float]]]) -> Iterator[Metr
 
 def _dataset(name: str, source: Mapping[str, Any]) -> DatasetInput:
     profile = {field: source[field] for field in ("title", "version", "licence", "records")}
-    address = json.dumps({"url": source["url"]})
+    url = source["url"] or ""
+    address = json.dumps({"url": url if isinstance(url, str) else url[-1]})
     return DatasetInput(
         Dataset(name, source["digest"], "http", address, profile=json.dumps(profile))
     )

@@ -9,7 +9,7 @@ from mlflow.exceptions import MlflowException
 
 from ecgflow.errors import EcgflowError
 from ecgflow.tracking.receipts import DATABASE, server_uri
-from ecgflow.tracking.store import open_store
+from ecgflow.tracking.store import moving_artifacts, open_store
 
 
 def register(client: MlflowClient, name: str, run_id: str, model_id: str, seed: int) -> None:
@@ -29,7 +29,7 @@ def download_model(uri: str, folder: Path) -> Path:
     if not server_uri() and not DATABASE.exists():
         raise EcgflowError(f"{uri} needs this folder's {DATABASE}, or MLFLOW_TRACKING_URI.")
     try:
-        with open_store() as client:
+        with open_store() as client, moving_artifacts():
             store = client.tracking_uri
             packed = mlflow.artifacts.download_artifacts(
                 uri, dst_path=str(folder), tracking_uri=store, registry_uri=store

@@ -6,8 +6,10 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 
 from ecgflow.storage import commit, draft_of, lock
 from ecgflow.tracking.receipts import ARTIFACTS, DATABASE, RECEIPTS, server_uri
@@ -22,8 +24,12 @@ _PATH_COLUMNS = {
 
 
 def local_uri(database: Path = DATABASE) -> str:
-    # Relative, so that no character of the project's path needs escaping.
-    return f"sqlite:///{database}"
+    """Absolute, since MLflow keeps one store for each URI, whatever the working folder.
+
+    Only SQLite's own `file:` form can escape a `?`. Slashes are escaped too, or MLflow would
+    take the text for a relative path and make its folders.
+    """
+    return f"sqlite:///file:{quote(bytes(database.absolute()), safe='')}?uri=true"
 
 
 @contextmanager
@@ -40,6 +46,23 @@ def open_store() -> Iterator[MlflowClient]:
                 _create()
             _follow_move()
         yield MlflowClient(server_uri() or local_uri())
+
+
+class ArtifactStoreError(MlflowException):
+    pass
+
+
+@contextmanager
+def moving_artifacts() -> Iterator[None]:
+    """A server's artifacts go through S3's or another's client, whose errors share no class."""
+    try:
+        yield
+    except Exception as error:
+        if not server_uri() or isinstance(error, MlflowException):
+            raise
+        # The error's own text may hold a signed address.
+        cause = f"{error.name} is not installed" if isinstance(error, ModuleNotFoundError) else ""
+        raise ArtifactStoreError(f"its artifact store: {cause or type(error).__name__}") from error
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:

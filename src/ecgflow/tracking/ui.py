@@ -14,7 +14,7 @@ from mlflow.exceptions import MlflowException
 from ecgflow.errors import EcgflowError
 from ecgflow.tracking.publish import folders_under, publish
 from ecgflow.tracking.receipts import ARTIFACTS, server_uri
-from ecgflow.tracking.store import local_uri
+from ecgflow.tracking.store import ArtifactStoreError, local_uri
 
 log = logging.getLogger(__name__)
 WATCH_SECONDS = 3
@@ -27,10 +27,11 @@ def try_publish(folders: list[Path]) -> int | None:
     except MlflowException as error:
         if not server_uri():
             raise
+        cause = "no connection" if "Max retries" in error.message else error.error_code
         log.warning(
             "Not published: the server at MLFLOW_TRACKING_URI failed (%s). The results are safe; "
             "`ecgflow publish` or the next run of the workflow catches up.",
-            "no connection" if "Max retries" in error.message else error.error_code,
+            error.message if isinstance(error, ArtifactStoreError) else cause,
         )
         return None
 
