@@ -113,7 +113,7 @@ def planned(project):
     """Its plan, once its sources are fetched."""
     plan = project.plan()
     for local in plan.local_copies.values():
-        fetch(local, local.origin)
+        fetch(local, local.origins)
     return plan
 
 
@@ -199,6 +199,10 @@ class _Handler(BaseHTTPRequestHandler):
         fault = faults.pop(0) if faults else None
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.requests.append((file.name, start))
+        if isinstance(fault, tuple):
+            self.send_response(fault[0])
+            self.send_header("Retry-After", fault[1])
+            return self.end_headers()
         if isinstance(fault, int) or not file.is_file():
             return self.send_error(fault or 404)
         start = 0 if fault == "no-ranges" else start

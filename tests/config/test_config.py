@@ -31,7 +31,7 @@ def test_presets_name_complete_catalog_entries(preset):
     plan = Plan(load_config({"preset": preset}))
     for source in load_catalog(plan.config.data).values():
         assert not (source.url if preset == "demo" else source.simulated)
-        assert source.checksums or not source.url or source.version in source.url
+        assert source.checksums or all(source.version in url for url in source.addresses)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,35 @@
 import hashlib
+import re
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from email.utils import formatdate
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from project import ADDRESS, CLINIC, Publisher, free_port
 
+from ecgflow.config.load import load_config
 from ecgflow.config.schema import Source
-from ecgflow.data.download import fetch
+from ecgflow.data import hosts
+from ecgflow.data.catalog import load_catalog
+from ecgflow.data.download import _Download, _Meter, fetch
 from ecgflow.data.local_copy import LISTING, LocalCopy, parse_listing
 from ecgflow.errors import EcgflowError
 from ecgflow.seals import sha256
 
 SIGNAL = "sim0000.dat"
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The pauses between attempts, which pass at once."""
+    passed = []
+    monkeypatch.setattr(hosts.Hosts, "_sleep", lambda _, seconds: passed.append(seconds))
+    monkeypatch.setattr(hosts, "monotonic", lambda: sum(passed))
+    return passed
 
 
 def local(tmp_path, mirror, patterns=("sim0000",), **source):
@@ -20,7 +38,7 @@ def local(tmp_path, mirror, patterns=("sim0000",), **source):
 
 
 def fetched(wanted):
-    fetch(wanted, wanted.origin)
+    fetch(wanted, wanted.origins)
     return wanted
 
 
@@ -54,7 +72,7 @@ def test_passing_faults_end_in_the_right_bytes(tmp_path, publisher, faults):
     assert (starts[1] > 0) == (faults[0] == "drop")
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("wrong", "checksum"), (404, "404")])
+@pytest.mark.parametrize(("fault", "cause"), [("wrong", "checksum"), (404, "404"), (202, "202")])
 def test_a_lasting_fault_names_the_file_and_completes_nothing(tmp_path, publisher, fault, cause):
     publisher.faults = {SIGNAL: [fault] * 20}
     wanted = local(tmp_path, publisher.url)
@@ -64,10 +82,134 @@ def test_a_lasting_fault_names_the_file_and_completes_nothing(tmp_path, publishe
     assert not wanted.is_fetched()
 
 
-def test_no_network_names_the_mirror_setting_and_hides_passwords(tmp_path):
+def test_no_network_names_the_mirror_setting_and_hides_passwords(tmp_path, waits):
     with pytest.raises(EcgflowError, match="Set `mirror`") as error:
         fetched(local(tmp_path, f"http://me:secret@127.0.0.1:{free_port()}"))
     assert "secret" not in str(error.value)
+    assert sum(waits) < 20
+
+
+def test_a_busy_host_is_waited_for_over_minutes(tmp_path, publisher, waits):
+    publisher.faults = {SIGNAL: [503, 429] * 6}
+    assert fetched(local(tmp_path, publisher.url)).is_fetched()
+    assert waits == sorted(waits)
+    assert sum(waits) > 240
+    waits.clear()
+    publisher.faults = {LISTING: [503] * 99}
+    with pytest.raises(EcgflowError, match="503"):
+        fetched(local(tmp_path / "other", publisher.url))
+    assert 600 < sum(waits) < 700
+
+
+def test_a_host_that_answered_once_is_waited_for_when_it_refuses(tmp_path, mirror, waits):
+    with Publisher(mirror) as server:
+        asked = hosts.Hosts([server.url], 1)
+        asked.get(f"{server.url}/{ADDRESS}/{LISTING}").close()
+    with pytest.raises(hosts.UnavailableError):
+        asked.ask(LISTING, asked.get)
+    assert sum(waits) > 600
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_honoured(tmp_path, publisher, waits, as_date):
+    after = formatdate(time.time() + 900, usegmt=True) if as_date else "900"
+    publisher.faults = {LISTING: [(503, "soon"), (429, after)]}
+    assert fetched(local(tmp_path, publisher.url)).is_fetched()
+    assert waits[-1] == pytest.approx(900, abs=5)
+
+
+def test_a_pause_of_a_day_is_reported_and_not_waited_out(tmp_path, publisher, waits):
+    publisher.faults = {LISTING: [(429, "86400")]}
+    with pytest.raises(EcgflowError, match="Retry-After: 86400"):
+        fetched(local(tmp_path, publisher.url))
+    assert not waits
+
+
+def test_the_next_address_is_used_at_once_and_a_useless_one_is_dropped(tmp_path, publisher, waits):
+    with Publisher(tmp_path) as empty:
+        addresses = [empty.url, f"{publisher.url}/{ADDRESS}"]
+        wanted = local(tmp_path, None, ["*"], url=addresses)
+        fetch(wanted, wanted.origins, workers=1)
+    assert wanted.is_fetched()
+    assert (empty.requests[0], len(empty.requests), waits) == ((LISTING, 0), 3, [])
+
+
+def test_a_mirror_stands_in_for_every_address(tmp_path, mirror, publisher):
+    addresses = ["https://bucket.invalid/1", CLINIC["url"]]
+    assert local(tmp_path, mirror, url=addresses).can_be_planned()
+    for name, place in {"folder": mirror, "server": publisher.url}.items():
+        assert fetched(local(tmp_path / name, place, url=addresses)).is_fetched()
+
+
+def test_sources_on_one_host_share_its_connections(tmp_path, publisher, monkeypatch):
+    busy, most, download = [], [], _Download._download
+
+    def counted(*arguments):
+        busy.append(None)
+        most.append(len(busy))
+        download(*arguments)
+        busy.pop()
+
+    monkeypatch.setattr(_Download, "_download", counted)
+    first = local(tmp_path, publisher.url, ["sim000[0-3]"])
+    copies = [replace(first, folder=tmp_path / name) for name in ("a", "b", "restricted/c")]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda copy: fetch(copy, copy.origins, workers=2), copies))
+    assert max(most) <= 2
+
+
+def test_files_fetched_by_hand_go_where_the_error_says(tmp_path, mirror):
+    with Publisher(tmp_path) as empty:
+        wanted = local(tmp_path, empty.url)
+        for _ in range(4):  # The listing, and the record's three files.
+            with pytest.raises(EcgflowError, match="by hand") as error:
+                fetched(wanted)
+            place = Path(re.search(r"save it as (.*)\.\n", str(error.value))[1])
+            shutil.copyfile(mirror / ADDRESS / place.name, place)
+        assert fetched(wanted).is_fetched()
+
+
+def test_a_workbook_is_checked_by_its_rows(tmp_path):
+    rows = "FileName,Rhythm\nMUSE_20180113_1,SB\n"
+    source = {
+        "archive": "sheet",
+        "unpacker": "ecgflow.data.datasets.twelve_lead.unpack_chapman_dates",
+        "checksums": {"rows.csv": hashlib.sha256(rows.encode()).hexdigest()},
+        "reader": "never.called",
+    }
+    wanted = local(tmp_path, tmp_path / "no-mirror", ["*"], **source)
+    wanted.folder.mkdir()
+
+    def save_by_hand(rhythm):
+        table = pd.DataFrame({"FileName": ["MUSE_20180113_1"], "Age": [1], "Rhythm": [rhythm]})
+        table.to_excel(tmp_path / "saved.xlsx", index=False)
+        (tmp_path / "saved.xlsx").replace(wanted.folder / "sheet")
+
+    (wanted.folder / "sheet").write_text("<html>")
+    with pytest.raises(EcgflowError, match="cannot be unpacked"):
+        fetched(wanted)
+    save_by_hand("SR")
+    with pytest.raises(EcgflowError, match=r"checksum of rows\.csv"):
+        fetched(wanted)
+    save_by_hand("SB")
+    assert fetched(wanted).is_fetched()
+
+
+def test_the_total_size_is_estimated_from_each_kind_of_file():
+    meter = _Meter("clinic", [f"{n}.{suffix}" for n in range(10) for suffix in ("dat", "hea")])
+    for name, held, size in [("0.dat", 500, 900), ("0.hea", 10, 10), ("1.dat", 100, 1100)]:
+        meter.show(name, held, size)
+    (task,) = meter.bar.tasks
+    assert (task.completed, task.total) == (610, 10_100)
+    assert task.time_remaining is not None
+
+
+def test_physionets_bucket_comes_first_and_physionet_is_cited():
+    sources = load_catalog(load_config({"preset": "paper"}).data).values()
+    for source in sources:
+        hosted = "//physionet.org/" in "".join(source.addresses)
+        assert source.citation.count("Goldberger") == hosted
+        assert not hosted or "//physionet-open." in source.addresses[0]
 
 
 @pytest.mark.parametrize("name", [SIGNAL, LISTING])

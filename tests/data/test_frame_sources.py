@@ -11,7 +11,7 @@ from ecgflow.cache.collection import build_collection
 from ecgflow.cache.load import RecordCache
 from ecgflow.config.continual import Method, Scenario
 from ecgflow.config.load import load_config
-from ecgflow.data.datasets.twelve_lead import read_chapman
+from ecgflow.data.datasets.twelve_lead import LEADS, read_chapman, read_cpsc
 from ecgflow.data.download import fetch
 from ecgflow.data.simulate import write_listing
 from ecgflow.errors import EcgflowError
@@ -34,7 +34,7 @@ CHOSEN = {
 def cached(folder, mirror, source):
     places = {"mirror": str(mirror), "data_dir": folder / "data", "work_dir": folder / "work"}
     plan = Plan(load_config(places | {"data": {"sources": {source: CHOSEN[source]}}}))
-    fetch(plan.local_copies[source], plan.local_copies[source].origin)
+    fetch(plan.local_copies[source], plan.local_copies[source].origins)
     (entry,) = plan.select([source])
     build_collection(entry)
     return entry
@@ -66,6 +66,32 @@ def test_chapmans_headers_agree_with_its_spreadsheet(entries):
     expected = [f"rhythm:{groups.get(listed[r], listed[r])}" for r in cache["record"]]
     assert cache["classes"][cache["labels"].argmax(1)].tolist() == expected
     assert "JS01052" not in cache["record"]
+
+
+def twelve_leads(folder, comment):
+    (folder / "A1.dat").write_bytes(bytes(2 * 12 * 5000))
+    signals = [f"A1.dat 16 1000/mV 16 0 0 0 0 {lead}" for lead in LEADS]
+    (folder / "A1.hea").write_text("\n".join(["A1 12 500 5000", *signals, "# Age: 1", comment, ""]))
+    return folder, ["A1.hea"]
+
+
+@pytest.mark.parametrize(
+    ("read", "comment", "labels"),
+    [
+        (read_cpsc, "#Dx: 59118001", ["finding:RBBB"]),
+        (read_cpsc, "# Dx: 164889003,59118001\r", ["finding:AF", "finding:RBBB"]),
+        (read_chapman, "#  dx : 251166008", ["rhythm:GSVT"]),
+        (read_chapman, "#Dx: 1, 17366009", ["rhythm:GSVT"]),
+    ],
+)
+def test_diagnoses_are_read_however_they_are_spaced(tmp_path, read, comment, labels):
+    arrays = read(*twelve_leads(tmp_path, comment))
+    assert arrays["classes"][arrays["labels"][0]].tolist() == labels
+
+
+def test_a_source_without_labels_is_refused(tmp_path):
+    with pytest.raises(EcgflowError, match="known label"):
+        read_cpsc(*twelve_leads(tmp_path, "# Diagnosis: 59118001"))
 
 
 def test_a_malformed_record_is_named(real_mirror):

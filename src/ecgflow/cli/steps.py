@@ -44,9 +44,9 @@ def fetch_source(plan: Plan, source: str) -> None:
 
         with TemporaryDirectory() as publisher:
             write_cohort(Path(publisher), plan.config.data.simulation)
-            fetch(local, Path(publisher), workers)
+            fetch(local, [Path(publisher)], workers)
     else:
-        fetch(local, local.origin, workers)
+        fetch(local, local.origins, workers)
 
 
 def fetch_listing(plan: Plan, source: str) -> None:
@@ -57,7 +57,7 @@ def fetch_listing(plan: Plan, source: str) -> None:
     if isinstance(local, CohortCopy):
         fetch_source(plan, source)
     elif not local.foreseen:
-        fetch_index(local, local.origin)
+        fetch_index(local, local.origins)
 
 
 def cache_records(plan: Plan, entries: list[CacheEntry]) -> None:

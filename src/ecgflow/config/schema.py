@@ -58,12 +58,16 @@ def section_in(field: FieldInfo) -> type[Section] | None:
 class Source(Section):
     title: str
     """The database's name."""
-    url: str = ""
-    """The folder at the publisher that holds the files. Without one, nothing is fetched."""
+    url: str | list[str] = ""
+    """The folder at the publisher that holds the files, or several to try in order, with the
+    publisher's own last. Without one, nothing is fetched."""
     checksums: dict[str, str] = {}
     """Each file's SHA-256, if the publisher has no `SHA256SUMS.txt`."""
     archive: str = ""
     """A zip file in that folder whose members are the files."""
+    unpacker: str = Field(default="", pattern=r"^(\w+(\.\w+)+)?$")
+    """For an `archive` of another kind: the import path of a function of the archive, a folder and
+    file names, which writes those files there."""
     reader: str = Field(default="", pattern=r"^(\w+(\.\w+)+)?$")
     """For a source that is no set of WFDB records: the import path of a function from its folder
     and file names to the arrays of its one cache."""
@@ -77,7 +81,7 @@ class Source(Section):
     licence: str
     """The terms of use."""
     citation: str
-    """Whom to credit."""
+    """Whom to credit, one work a line."""
     redistributable: bool = False
     """Whether its files and caches may go to a DVC remote or into MLflow."""
     simulated: bool = False
@@ -90,6 +94,10 @@ class Source(Section):
     """Named lists of records, or of files for a `reader`; `*` and `[…]` match as in a shell."""
     exclude: dict[str, str] = {}
     """Records to leave out, each with the reason."""
+
+    @property
+    def addresses(self) -> list[str]:
+        return self.url if isinstance(self.url, list) else [self.url] if self.url else []
 
 
 class Simulation(Section):
@@ -215,7 +223,7 @@ class Compute(Section):
     threads: PositiveInt = 1
     """CPU threads of a training job. Scores repeat exactly for the same number."""
     downloads: int = Field(default=4, ge=1, le=32)
-    """Files fetched at once from a source."""
+    """Connections to a host at once; sources on one host take turns."""
     records_per_job: PositiveInt = 32
     """The most records in a shard of the feature stage."""
     runs_per_job: PositiveInt = 1

@@ -2,11 +2,17 @@
 
 from functools import reduce
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ecgflow.config.load import merge, read_yaml, validate
 from ecgflow.config.schema import Data, Source, unknown
 from ecgflow.data.cohort.local_copy import catalog_entry
 from ecgflow.errors import EcgflowError
+
+PHYSIONET = (
+    "Goldberger AL et al. PhysioBank, PhysioToolkit, and PhysioNet: components of a new research "
+    "resource for complex physiologic signals. Circulation 101(23):e215-e220, 2000."
+)
 
 
 def load_catalog(data: Data) -> dict[str, Source]:
@@ -21,9 +27,16 @@ def load_catalog(data: Data) -> dict[str, Source]:
         if name not in entries:
             raise EcgflowError(f"In the config, data: {unknown('source', name, list(entries))}")
     return {
-        name: validate(Source, entries[name], f"the catalog's entry for {name}")
+        name: _credited(validate(Source, entries[name], f"the catalog's entry for {name}"))
         for name in [*data.sources, *data.cohorts]
     }
+
+
+def _credited(source: Source) -> Source:
+    """PhysioNet asks everyone who uses its data to cite it too."""
+    if all(urlsplit(url).hostname != "physionet.org" for url in source.addresses):
+        return source
+    return source.model_copy(update={"citation": f"{source.citation}\n{PHYSIONET}".strip()})
 
 
 def record_patterns(source: Source, selection: str | list[str]) -> list[str]:

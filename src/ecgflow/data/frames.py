@@ -39,6 +39,10 @@ def frame_arrays(
     """
     if not records:
         raise EcgflowError("None of the files that the config asks for is a record.")
+    if not any(record.labels.intersection(classes) for record in records):
+        raise EcgflowError(
+            f"None of the {len(records):,} records, from {records[0].name} on, has a known label."
+        )
 
     def for_each_frame(values: list[Any], kind: Any) -> np.ndarray:
         return np.repeat(np.array(values, kind), [len(record.frames) for record in records], 0)

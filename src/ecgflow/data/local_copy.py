@@ -25,6 +25,9 @@ WHOLE = "all"
 # A name that cannot lead out of the source's folder.
 _INSIDE = re.compile(r"(\w[\w.-]*/)*\w[\w.-]*")
 
+Origin = Path | str
+"""A folder or URL that holds a source's files."""
+
 
 @cache
 def parse_listing(content: bytes) -> dict[str, str]:
@@ -66,15 +69,17 @@ class LocalCopy:
     """For a simulated source, a listing to plan by before its records are written."""
 
     @property
-    def origin(self) -> Path | str:
-        """The folder or URL to fetch from."""
+    def origins(self) -> list[Origin]:
+        """The folders or URLs to fetch from, in order. A mirror stands in for every address."""
         if not self.mirror:
-            return self.source.url.rstrip("/")
-        url, mirror = urlsplit(self.source.url), urlsplit(self.mirror)
-        below = f"{url.netloc}{url.path}".rstrip("/")
+            return [url.rstrip("/") for url in self.source.addresses]
+        paths = [f"{u.netloc}{u.path}".rstrip("/") for u in map(urlsplit, self.source.addresses)]
+        mirror = urlsplit(self.mirror)
         if mirror.scheme in ("http", "https"):
-            return f"{self.mirror.rstrip('/')}/{below}"
-        return Path(url2pathname(mirror.path) if mirror.scheme == "file" else self.mirror) / below
+            return [f"{self.mirror.rstrip('/')}/{path}" for path in paths]
+        root = Path(url2pathname(mirror.path) if mirror.scheme == "file" else self.mirror)
+        # Planning reads the first, so those that the mirror lacks go last.
+        return [*sorted((root / path for path in paths), key=lambda f: not f.is_dir())]
 
     @property
     def is_listed(self) -> bool:
@@ -91,14 +96,11 @@ class LocalCopy:
 
     def index(self) -> Path | None:
         """The folder that has the source's listing and tables: its own, or else a mirror's."""
-        mirrored = self.origin if isinstance(self.origin, Path) and self.source.url else None
-        if self.source.simulated and not self.source.reader:
-            mirrored = None
         with suppress(FileNotFoundError, EcgflowError):
-            if self._has_own_index(mirrored):
+            if self._has_own_index():
                 return self.folder
         with suppress(OSError, EcgflowError):
-            if mirrored:
+            if mirrored := self._mirrored():
                 listing = _read_listing(mirrored) if self.is_listed else self.source.checksums
                 if all(sha256(mirrored / n) == c for n, c in self.tables(listing).items()):
                     return mirrored
@@ -159,16 +161,35 @@ class LocalCopy:
         files = self.files(self.listing())
         return "".join(f"{checksum}  {name}\n" for name, checksum in files.items())
 
-    def _has_own_index(self, mirrored: Path | None) -> bool:
-        if not self.is_listed:
-            return not self.wrong_files(self.tables(self.source.checksums))
-        content = (self.folder / LISTING).read_bytes()
-        with suppress(OSError):
-            if mirrored and (mirrored / LISTING).read_bytes() != content:
+    def holds_listing(self) -> bool:
+        """Whether the folder has a listing to go on with: as it was fetched, or put by hand."""
+        with suppress(FileNotFoundError, EcgflowError):
+            if not _read_listing(self.folder) or self._differs_from_mirror():
                 return False
+            return not (self.folder / f"{LISTING}.sha256").exists() or self._has_whole_listing()
+        return False
+
+    def _mirrored(self) -> Path | None:
+        if self.source.simulated and not self.source.reader:
+            return None
+        return next((origin for origin in self.origins if isinstance(origin, Path)), None)
+
+    def _differs_from_mirror(self) -> bool:
+        with suppress(OSError):
+            if mirrored := self._mirrored():
+                return (mirrored / LISTING).read_bytes() != (self.folder / LISTING).read_bytes()
+        return False
+
+    def _has_whole_listing(self) -> bool:
         # A cut listing would look like a smaller source, so it is checked like the files.
         checksum = (self.folder / f"{LISTING}.sha256").read_text().strip()
-        return not self.wrong_files({LISTING: checksum} | self.tables(parse_listing(content)))
+        return not self.wrong_files({LISTING: checksum})
+
+    def _has_own_index(self) -> bool:
+        if self.is_listed and (self._differs_from_mirror() or not self._has_whole_listing()):
+            return False
+        listing = _read_listing(self.folder) if self.is_listed else self.source.checksums
+        return not self.wrong_files(self.tables(listing))
 
     def wrong_files(self, files: dict[str, str]) -> list[str]:
         return wrong_files(self.folder, files)

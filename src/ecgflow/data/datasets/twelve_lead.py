@@ -1,5 +1,6 @@
 """Three databases of short 12-lead WFDB records: Chapman-Shaoxing, PTB-XL and CPSC 2018."""
 
+import re
 import warnings
 from ast import literal_eval
 from collections.abc import Iterator
@@ -20,7 +21,9 @@ RHYTHMS = [f"rhythm:{name}" for name in ("AFIB", "GSVT", "SB", "SR")]
 # The four groups of Chapman's rhythms, by SNOMED code, and the PTB-XL statements that match them.
 _GROUPED = {
     "AFIB": "164889003 164890007 AFIB AFLT",
-    "GSVT": "426761007 427084000 713422000 233896004 233897008 195101003 STACH SVTAC PSVT",
+    # AVNRT and SAAWR have one code each in Chapman's table, and another in its headers.
+    "GSVT": "426761007 427084000 713422000 233897008 233896004 251166008 195101003 17366009 "
+    "STACH SVTAC PSVT",
     "SB": "426177001 SBRAD",
     "SR": "426783006 427393009 SR SARRH",
 }
@@ -49,10 +52,15 @@ def read_chapman(folder: Path, names: list[str]) -> dict[str, Any]:
     return frame_arrays(records, LEADS, RHYTHMS, seconds=10)
 
 
+def unpack_chapman_dates(workbook: Path, folder: Path, names: list[str]) -> None:
+    """The columns in use of `Diagnostics.xlsx`, as text: the same bytes, whoever saved it."""
+    table = pd.read_excel(workbook, usecols=["FileName", "Rhythm"], engine="openpyxl")
+    table.to_csv(folder / names[0], index=False, lineterminator="\n")
+
+
 def read_chapman_dates(folder: Path, names: list[str]) -> dict[str, Any]:
     """Row n of `Diagnostics.xlsx` is record JSn, and its file's name holds the date."""
-    with (folder / names[0]).open("rb") as file:
-        table = pd.read_excel(file, usecols=["FileName", "Rhythm"], engine="openpyxl")
+    table = pd.read_csv(folder / names[0])
     return {
         "labels": table["Rhythm"].to_numpy(str),
         "record": np.array([f"JS{row:05d}" for row in range(1, len(table) + 1)]),
@@ -121,6 +129,7 @@ def _read(path: Path, rate: int, least: int) -> tuple[np.ndarray, list[str]]:
         values = wfdb.read_record(path, layout="uniform", channels=channels).signals.values
     if header.fs != rate or len(values) < least:
         raise RecordError(f"it has {len(values)} samples at {header.fs:g} Hz")
-    diagnoses = next((line[3:] for line in header.comments if line.startswith("Dx:")), "")
+    # Publishers write both `#Dx:` and `# Dx:`.
+    diagnoses = " ".join(re.findall(r"(?im)^[#\s]*Dx\s*:(.*)", "\n".join(header.comments)))
     # A lead that came off is stored as missing samples.
     return np.nan_to_num(values.T).astype(np.float16), diagnoses.replace(",", " ").split()

@@ -14,7 +14,9 @@ cardiology:
 
 chapman:
   title: Chapman-Shaoxing 12-lead ECG database
-  url: https://physionet.org/files/ecg-arrhythmia/1.0.0
+  url:
+    - https://physionet-open.s3.amazonaws.com/ecg-arrhythmia/1.0.0
+    - https://physionet.org/files/ecg-arrhythmia/1.0.0
   version: 1.0.0
   reader: ecgflow.data.datasets.twelve_lead.read_chapman
   licence: CC BY 4.0
@@ -30,17 +32,23 @@ chapman:
 
 chapman-dates:
   title: Chapman-Shaoxing's Diagnostics.xlsx
-  url: https://figshare.com/ndownloader/files
+  # The second refuses scripts, but mirrors made by hand have the file there.
+  url: [https://ndownloader.figshare.com/files, https://figshare.com/ndownloader/files]
   version: "15653771"
+  archive: "15653771"
+  unpacker: ecgflow.data.datasets.twelve_lead.unpack_chapman_dates
   checksums:
-    "15653771": 1974fa9ab988a74e4b8b778d555bf10b549987bc36831daf01387479d0bfaea4
+    rhythms.csv: 4550f85188ebd81f9b1f6c0c9b968309265d212630ad617627b6ddc331b522a2
   reader: ecgflow.data.datasets.twelve_lead.read_chapman_dates
-  licence: Not confirmed
+  licence: CC0
+  redistributable: true
   citation: *chapman
 
 ptb-xl:
   title: PTB-XL
-  url: https://physionet.org/files/ptb-xl/1.0.1
+  url:
+    - https://physionet-open.s3.amazonaws.com/ptb-xl/1.0.1
+    - https://physionet.org/files/ptb-xl/1.0.1
   version: 1.0.1
   reader: ecgflow.data.datasets.twelve_lead.read_ptb_xl
   tables: [ptbxl_database.csv, scp_statements.csv]
@@ -55,10 +63,13 @@ ptb-xl:
 
 cpsc:
   title: CPSC 2018, from the PhysioNet Challenge 2021
-  url: https://physionet.org/files/challenge-2021/1.0.3
+  url:
+    - https://physionet-open.s3.amazonaws.com/challenge-2021/1.0.3
+    - https://physionet.org/files/challenge-2021/1.0.3
   version: 1.0.3
   reader: ecgflow.data.datasets.twelve_lead.read_cpsc
-  licence: Not confirmed
+  licence: CC BY 4.0
+  redistributable: true
   citation: >-
     Liu F, Liu C, Zhao L, et al. An open access database for evaluating the algorithms of
     electrocardiogram rhythm and morphology abnormality detection.

@@ -1,7 +1,9 @@
 # One entry a database. The fields are described under `data.catalog.NAME` in config/README.md.
 mitdb:
   title: MIT-BIH Arrhythmia Database
-  url: https://physionet.org/files/mitdb/1.0.0
+  url:
+    - https://physionet-open.s3.amazonaws.com/mitdb/1.0.0
+    - https://physionet.org/files/mitdb/1.0.0
   version: 1.0.0
   licence: ODC-By 1.0
   redistributable: true
@@ -20,7 +22,9 @@ mitdb:
 
 svdb:
   title: MIT-BIH Supraventricular Arrhythmia Database
-  url: https://physionet.org/files/svdb/1.0.0
+  url:
+    - https://physionet-open.s3.amazonaws.com/svdb/1.0.0
+    - https://physionet.org/files/svdb/1.0.0
   version: 1.0.0
   licence: ODC-By 1.0
   redistributable: true
@@ -41,7 +45,9 @@ svdb:
 
 vfdb:
   title: MIT-BIH Malignant Ventricular Ectopy Database
-  url: https://physionet.org/files/vfdb/1.0.0
+  url:
+    - https://physionet-open.s3.amazonaws.com/vfdb/1.0.0
+    - https://physionet.org/files/vfdb/1.0.0
   version: 1.0.0
   licence: ODC-By 1.0
   redistributable: true
@@ -54,21 +60,23 @@ vfdb:
 
 nsrdb:
   title: MIT-BIH Normal Sinus Rhythm Database
-  url: https://physionet.org/files/nsrdb/1.0.0
+  url:
+    - https://physionet-open.s3.amazonaws.com/nsrdb/1.0.0
+    - https://physionet.org/files/nsrdb/1.0.0
   version: 1.0.0
   licence: ODC-By 1.0
   redistributable: true
-  citation: &physionet >-
-    Goldberger AL et al. PhysioBank, PhysioToolkit, and PhysioNet: components of a new research
-    resource for complex physiologic signals. Circulation 101(23):e215-e220, 2000.
+  citation: ""  # PhysioNet's own is added to all of its sources.
 
 ltdb:
   title: MIT-BIH Long-Term ECG Database
-  url: https://physionet.org/files/ltdb/1.0.0
+  url:
+    - https://physionet-open.s3.amazonaws.com/ltdb/1.0.0
+    - https://physionet.org/files/ltdb/1.0.0
   version: 1.0.0
   licence: ODC-By 1.0
   redistributable: true
-  citation: *physionet
+  citation: ""
 
 simulated:
   title: Simulated cohort

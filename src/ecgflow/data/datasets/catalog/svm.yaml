@@ -1,6 +1,8 @@
 perg-ioba:
   title: PERG-IOBA, pattern electroretinograms
-  url: https://physionet.org/files/perg-ioba-dataset/1.0.0
+  url:
+    - https://physionet-open.s3.amazonaws.com/perg-ioba-dataset/1.0.0
+    - https://physionet.org/files/perg-ioba-dataset/1.0.0
   version: 1.0.0
   licence: ODC-By 1.0
   redistributable: true
