@@ -28,7 +28,7 @@ def annotate(
     """Find and label the beats of a recording.
 
     Args:
-        source: A WFDB, EDF or text file; or samples, as one lead or as samples by two leads.
+        source: A recording's file; or samples, as one lead or as samples by two leads.
         fs: Samples a second, for an array or a file that does not say.
         lead: The one lead of a file to read. By default, its best one or two.
         beats: A WFDB annotator, such as `atr`, whose beat positions replace the detector's.

@@ -159,8 +159,8 @@ def test_every_mistake_is_reported_at_once_before_any_job(project, ward):
         "w0.hea,b,,train,": "the file is on row 2 too",
         "4.csv,,,train,360": "the patient is not given",
         "5.csv,MRN7003,,train,360": "the set is train, but row 5 puts this patient in test",
-        "6.csv,c,,train,fast": "the rate 'fast' is not a number of Hz",
-        "7.csv,d,,train,360": "in its table of beats, line 3: 'PVC' is no label of a beat",
+        "6.csv,c,,train,fast": "the rate is not a number of Hz",
+        "7.csv,d,,train,360": "in its table of beats, line 3: that is no label of a beat",
         "8.csv,e,,train,360": "in its table of beats, line 3: the beat lies outside",
         "9.csv,f,,train,250": "in its table of beats, lines 2, 3",
         "copy.edf,g,,test,": "the recording is identical to row 2's",
@@ -270,7 +270,7 @@ def test_a_cohort_of_labelled_recordings_is_a_new_continual_task(ward):
         rows.append(f"{number}\t{number}\t{('af', 'AFIB', 'paced', 'Paced')[number % 4]}\n")
     (ward / "sheet.csv").write_text("record\tsubject\trhythm\n" + "".join(rows))
     cohort = {"frame_seconds": 3, "rate": FS, "classes": ["AFIB", "PACED"]}
-    assert "rows 2, 6, 10: unknown label 'af'; the nearest is" in mistakes(ward, **cohort)
+    assert "rows 2, 6, 10: the label is none of" in mistakes(ward, **cohort)
     tasks = [{"name": "public", "leads": ["MLII"]}, {"name": "ours", "source": "ward"}]
     continual = {
         "scenarios": {"move": {"source": "simulated-frames", "tasks": tasks, "epochs": 2}},

@@ -180,13 +180,16 @@ def test_fs_supplies_a_rate_and_never_overrules_one(opened):
         (lambda: WATCH, "no table"),
         (lambda: "t\0,\0e\0", "UTF-8"),
         (lambda: table(*TIMED["seconds"], SECONDS * 5), "50 Hz is outside"),
-        (lambda: table(*TIMED["seconds"], SECONDS / 16), "outside"),
-        (lambda: table(*TIMED["seconds"], SECONDS + 2e6 * (SECONDS > 9)), "14 days"),
+        (lambda: table(*TIMED["seconds"], SECONDS / 160), "outside"),
         (lambda: table(*TIMED["seconds"], SECONDS % 20), "backward at row 5,001"),
         (lambda: table(*TIMED["seconds"], np.minimum(SECONDS, 5 + SECONDS / 2)), "steady rate"),
         (lambda: "fs: 500\n" + table(*TIMED["seconds"]), "250 Hz, where .* 500 Hz"),
-        (lambda: table("time,hr\n", lambda i, t, x: f"{t},{x}"), r"\(hr\).*--lead"),
+        (lambda: table("time,hr\n", lambda i, t, x: f"{t},{x}"), r"\(column 2\).*--lead"),
         (lambda: table("time,ecg\n", lambda i, t, x: f"{comma(t)},{comma(x)}"), "more fields"),
+        (
+            lambda: table("fs,250\n", lambda i, t, x: ",".join(comma(x).split(",")[::-1])),
+            "more fields",
+        ),
         (lambda: table("t;ecg\n", lambda i, t, x: f"{i * 4};{x * 2000:,.0f}"), "thousands"),
         (lambda: table(WATCH, lambda i, t, x: f"({x})" if i > 9 else "1"), "at line 17"),
         (lambda: table("", lambda i, t, x: f"5,{i * 37 % 9 + 1}"), "could be one column"),
@@ -260,7 +263,7 @@ def test_edf_leads_at_their_own_rates(tmp_path, name):
     path = write_edf(tmp_path / name)
     assert_holds(open_file(path), ECG, V1)
     assert_holds(open_file(path, lead="v5"), ECG[::2], fs=FS / 2)
-    with pytest.raises(RecordError, match="Accelerometer_X, ECG V1, ECG II, ECG V5"):
+    with pytest.raises(RecordError, match="signal 1, V1, II, V5"):
         open_file(path, lead="aVF")
     with pytest.raises(RecordError, match="25 Hz is outside"):
         open_file(path, lead="accelerometer_x")

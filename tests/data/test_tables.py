@@ -15,6 +15,7 @@ from ecgflow.config.schema import Cohort
 from ecgflow.data.cohort.checks import read_beats
 from ecgflow.data.cohort.rows import read_rows
 from ecgflow.data.formats.arrays import read_label_file
+from ecgflow.data.formats.sheet import read_sheet
 from ecgflow.data.formats.text_signals import open_stream
 from ecgflow.data.formats.wave_table import read_waves
 from ecgflow.data.frames import read_frames
@@ -65,6 +66,10 @@ def test_a_table_reads_the_same_however_it_is_saved(path, reader):
     ):
         path.write_bytes(text.encode())
         assert list(READERS[reader](path)) == ["N", "V"], text
+    for encoding in ("cp1252", "utf-16"):
+        path.write_text(joined(","), encoding)
+        assert list(READERS[reader](path)) == ["N", "V"]
+        assert read_sheet(path, ["patient"]).cells("patient") == ["José", "007"]
     book = openpyxl.Workbook()
     for row in (["Ward 7"], *ROWS):
         book.active.append(row)
@@ -77,8 +82,7 @@ def test_an_ambiguous_table_is_refused_with_its_cause(path, read):
     for content, cause in (
         (joined(",").replace("seen", '"seen').encode(), "quotation mark"),
         (joined(",").replace("seen;", "seen,").encode(), "row 2 has more cells"),
-        (joined(",").encode("latin-1"), "CSV UTF-8"),
-        (joined(",").encode("utf-16-le"), "zero bytes"),
+        (joined(",").encode() + bytes(99), "zero bytes"),
     ):
         path.write_bytes(content)
         with pytest.raises(EcgflowError, match=cause):

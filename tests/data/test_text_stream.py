@@ -30,6 +30,8 @@ TEXTS = {
     ),
     "spaced": table("Sample Rate,250 Hz\n\n", lambda i, t, x: f"{x}\n"),
     "blank": table("Sample Rate,250 Hz\n\n", lambda i, t, x: "" if 900 < i < 1500 else f"{x}"),
+    "remark": table("time,ECG\n", lambda i, t, x: f"{t:.3f},{x}" + ',by="Doe, Jane"' * (i == 2000)),
+    "totals": table("time,ECG\n", lambda i, t, x: f"{t:.3f},{x}") + "112485.0,17.2\n",
     "gap": table("time,ECG\n", lambda i, t, x: f"{t + 4 * (t > 9):.3f},{x}"),
 }
 
@@ -51,9 +53,11 @@ def test_a_stream_reads_as_its_file_does(name, size, tmp_path):
         ("0.1\n0.3\n" * 400, None, "--fs"),
         ("hello\n" * 400, 250, "no table"),
         ("1" * (2 << 20), 250, "one sample a line"),
+        ("ECG:512,LO:0\n" * 400, 250, "have labels"),
+        ("II,0.1\nV1,0.3\n" * 400, 250, "take turns"),
         (TEXTS["titled"], 500, "contradicts"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_bad_stream_is_named(text, fs, message):
     with pytest.raises(RecordError, match=message):

@@ -29,6 +29,7 @@ def open_recording(path: Path, leads: list[list[str]]) -> Recording:
 
 def read_labels(recording: Recording, annotator: str = "atr") -> Annotations:
     """Read the WFDB annotations beside a recording: for `a.edf`, `a.edf.atr` or `a.atr`."""
+    recording.check_takes_labels()
     stem = recording.path
     if stem.is_file() and not Path(f"{stem}.{annotator}").exists():
         stem = stem.with_suffix("")

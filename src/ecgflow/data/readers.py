@@ -1,12 +1,18 @@
-"""Open anyone's recording: WFDB, EDF or delimited text."""
+"""Open anyone's recording: WFDB, EDF, a hospital's format, NumPy, a workbook or text."""
 
+import gzip
+import shutil
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecgflow.data.formats.leads import choose_leads
+from ecgflow.data.formats.lead_search import load_ecg
+from ecgflow.data.formats.leads import choose_leads, with_shown_names
+from ecgflow.data.formats.scratch import Scratch
+from ecgflow.data.formats.signatures import format_name
 from ecgflow.data.recording import (
     Channel,
     RecordError,
@@ -15,6 +21,7 @@ from ecgflow.data.recording import (
     check_given_rate,
     check_limits,
     reading,
+    unread_format,
 )
 
 _EDF_OPENINGS = (b"0       ", b"\xffBIOSEMI")
@@ -23,17 +30,20 @@ _EDF_OPENINGS = (b"0       ", b"\xffBIOSEMI")
 def open_file(path: Path, fs: float | None = None, lead: str | None = None) -> Recording:
     """The best one or two ECG leads of a file, or `lead` alone.
 
-    `path` is an EDF, BDF or text file, or a WFDB record's header, signal file or stem. `fs`, in Hz,
+    `path` is a file in any format of `docs/input-formats.md`, or a WFDB record's stem. `fs`, in Hz,
     is for files that give no rate; one that contradicts the file is refused. `lead` is a signal's
-    name, such as `II`. A file that cannot be used raises `RecordError`.
+    name, such as `II`, or its number. A file that cannot be used raises `RecordError`.
     """
     if fs is not None:
         check_limits(fs)
     with reading("file"):
         source = _open_source(Path(path).absolute(), fs)
-    chosen, notes = choose_leads(source.channels, lead)
+    source = replace(source, channels=with_shown_names(source.channels, source.noun))
     with reading("signal"):
-        recording = source.load(chosen)
+        if lead is None:
+            recording, notes = load_ecg(source)
+        else:
+            recording, notes = source.load(choose_leads(source.channels, lead)[0]), []
     check_given_rate(fs, recording.fs)
     check_limits(recording.fs, recording.length)
     if not recording.in_millivolts:
@@ -70,17 +80,55 @@ def _open_source(path: Path, fs: float | None) -> Source:
     if not path.is_file():
         raise RecordError("there is no such file, and no WFDB header of that name")
     with path.open("rb") as file:
-        opening = file.read(256)
+        opening = file.read(512)
     if not opening:
         raise RecordError("the file is empty; copy or export it again")
-    looks_like_edf = opening.startswith(_EDF_OPENINGS) and b"\n" not in opening
+    if opening.startswith(b"\x1f\x8b"):
+        return _open_gzip(path, fs)
+    if opening.startswith(b"\x93NUMPY"):
+        return _open_npy(path, fs)
+    looks_like_edf = opening.startswith(_EDF_OPENINGS) and b"\n" not in opening[:256]
     if looks_like_edf or path.suffix.lower() in (".edf", ".bdf"):
         from ecgflow.data.formats.edf import open_edf
 
         return open_edf(path)
-    from ecgflow.data.formats.text_signals import open_text
+    is_workbook = (
+        opening.startswith(b"PK\x03\x04") and zipfile.Path(path, "xl/workbook.xml").exists()
+    )
+    if not is_workbook and any(byte in opening for byte in b"\0<{"):
+        from ecgflow.data.formats.hospital import open_hospital
 
-    return open_text(path, fs)
+        if source := open_hospital(path):
+            return source
+    if not is_workbook and (name := format_name(opening, path.suffix.lower())):
+        raise unread_format(name)
+    from ecgflow.data.formats.text_signals import open_text, open_workbook
+
+    return open_workbook(path, fs) if is_workbook else open_text(path, fs)
+
+
+def _open_gzip(path: Path, fs: float | None) -> Source:
+    scratch = Scratch()
+    unpacked = scratch.folder / path.stem
+    with gzip.open(path) as packed, unpacked.open("wb") as file:
+        shutil.copyfileobj(packed, file)
+    return scratch.serving(_open_source(unpacked, fs), path)
+
+
+def _open_npy(path: Path, fs: float | None) -> Source:
+    """Its longer axis is time."""
+    values = np.atleast_2d(np.load(path, mmap_mode="r", allow_pickle=False).squeeze())
+    if values.ndim != 2 or values.dtype.kind not in "fiu" or not values.size:
+        raise RecordError(f"expected numbers as samples by leads, not {values.shape}")
+    if fs is None:
+        raise RecordError("a NumPy file has no sampling rate; give the rate in Hz with --fs")
+    values = values.T if len(values) < values.shape[1] else values
+
+    def load(chosen: list[Channel]) -> Recording:
+        indices = [channel.index for channel in chosen]
+        return Recording(path, fs, len(values), chosen, [], lambda a, b: values[a:b, indices])
+
+    return Source([Channel(index, "", None) for index in range(values.shape[1])], load, "column")
 
 
 def _wfdb_stem(path: Path) -> Path | None:

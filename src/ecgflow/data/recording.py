@@ -1,15 +1,16 @@
 """What every reader gives back, whatever the file's format."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ecgflow.errors import EcgflowError
 
-LOWEST_RATE, HIGHEST_RATE = 100, 2000
+LOWEST_RATE, HIGHEST_RATE = 100, 20_000
 LONGEST_DAYS = 14
 # Device clocks stray from their nominal rates, so rates this close count as the same.
 RATE_TOLERANCE = 0.01
@@ -19,6 +20,10 @@ ReadStretch = Callable[[int, int], np.ndarray]
 
 class RecordError(EcgflowError):
     """A record that cannot be read as it stands."""
+
+
+class EmptySignal(RecordError):
+    """The chosen signals hold no sample, though others may."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Recording:
     notes: list[str]
     read_stored: ReadStretch
     """Gives a new array each time, in the file's own units."""
+    skips: dict[int, int] = field(default_factory=dict)
+    """Where a long gap has been shortened, and by how many samples."""
 
     @property
     def lead_names(self) -> list[str]:
@@ -51,6 +58,15 @@ class Recording:
     @property
     def in_millivolts(self) -> bool:
         return all(channel.to_millivolts for channel in self.channels)
+
+    def on_clock(self, samples: np.ndarray) -> np.ndarray:
+        """Positions as the file's clock has them, with every gap at its full length."""
+        skipped = np.cumsum([0, *self.skips.values()])
+        return np.asarray(samples + skipped[np.searchsorted(list(self.skips), samples, "right")])
+
+    def check_takes_labels(self) -> None:
+        if self.skips:
+            raise RecordError("its gaps are too long to place labels across; split it at them")
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """Samples by leads, in mV if the unit is known; NaN where missing. Thread-safe."""
@@ -79,6 +95,8 @@ class Source:
 
     channels: list[Channel]
     load: Callable[[list[Channel]], Recording]
+    noun: str = "signal"
+    """What a channel without a standard name is called, before its number."""
 
 
 def same_rate(first: float, second: float) -> bool:
@@ -110,16 +128,22 @@ def check_given_rate(given: float | None, own: float) -> None:
         )
 
 
+def unread_format(name: str) -> RecordError:
+    return RecordError(
+        f"it is {name}, which ecgflow does not read; export or unpack the ECG as CSV, EDF or WFDB"
+    )
+
+
 @contextmanager
-def reading(part: str, personal: bool = False) -> Iterator[None]:
-    """Turn a library's failure into a `RecordError`. Text from a `personal` part is withheld."""
+def reading(part: str) -> Iterator[None]:
+    """Turn a library's failure into a `RecordError`, without its text, which may quote the file."""
     try:
         yield
     except (MemoryError, RecordError):
         raise
     except Exception as error:  # The libraries raise many kinds on a malformed file.
-        if personal and not isinstance(error, OSError):
-            raise RecordError(
-                f"cannot read its {part}, which is malformed or cut short; copy or export it again"
-            ) from None
-        raise RecordError(f"cannot read its {part} ({type(error).__name__}: {error})") from error
+        if isinstance(error, OSError) and error.errno:
+            raise RecordError(f"cannot read its {part} ({os.strerror(error.errno)})") from None
+        raise RecordError(
+            f"cannot read its {part}, which is malformed or cut short; copy or export it again"
+        ) from None

@@ -102,7 +102,7 @@ def _from_recording(
         facets = {"true_class": np.array([AAMI[symbol] for symbol in symbols])} | facets
     chosen, notes = _draw(request, len(beats), facets)
 
-    times = beats["time_s"].to_numpy()
+    times = found.labelled.samples / found.recording.fs
     edges = windows.beat_edges(rhythm.rr_intervals(times), features.window_beats)[chosen]
     offsets = windows.window_offsets(edges, features.window_samples) * signal.rate
     lead = np.ascontiguousarray(signal.samples[:, 0])

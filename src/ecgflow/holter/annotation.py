@@ -2,7 +2,7 @@
 
 import io
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,7 +60,7 @@ class Annotation:
         """A row a beat: `sample` (at the recording's rate), `time_s`, `label` (its AAMI class),
         `confidence` (0 to 1), `rr_s` (NaN after an unreadable stretch) and class probabilities.
         """
-        samples, called = self.labelled.samples, dict(self.labelled.called)
+        samples, called = self.recording.on_clock(self.labelled.samples), dict(self.labelled.called)
         columns = {
             "sample": samples,
             "time_s": samples / self.recording.fs,
@@ -74,7 +74,8 @@ class Annotation:
     def unreadable(self) -> pd.DataFrame:
         """`start_s`, `end_s`, and the `reason`: `missing` or `noise`."""
         found = self.labelled.found
-        edges = found.unreadable.clip(max=self.seconds)
+        fs = self.recording.fs
+        edges = (self.recording.on_clock(found.unreadable * fs) / fs).clip(max=self.seconds)
         return pd.DataFrame(edges, columns=["start_s", "end_s"]).assign(reason=found.reasons)
 
     @cached_property
@@ -83,7 +84,7 @@ class Annotation:
 
     @property
     def seconds(self) -> float:
-        return self.recording.length / self.recording.fs
+        return (self.recording.length + sum(self.recording.skips.values())) / self.recording.fs
 
     @property
     def is_ecg(self) -> bool:
@@ -129,7 +130,28 @@ class Annotation:
         with TemporaryDirectory() as scratch:
             wfdb.write_annotations(plain := Path(scratch, f"beats.{ANNOTATOR}"), marks)
             annotations = plain.read_bytes()
-        about = {
+        # The page draws the signal as it was read, with any long gaps shortened.
+        drawn = self
+        if self.recording.skips:
+            drawn = replace(self, recording=replace(self.recording, skips={}))
+        page = render_page(
+            drawn._about() | {"name": self.name, "in_millivolts": self.recording.in_millivolts},
+            self.labelled.signal,
+            drawn.beats,
+            drawn.findings,
+        )
+        files = {
+            "beats.csv": _as_csv(beats),
+            ANNOTATOR: annotations,
+            "summary.json": as_json(self._about() | self.findings.as_dict()),
+            "html": page.encode(),
+        }
+        outputs = Outputs(Path(folder, f"{self.name}.html"), self.source)
+        outputs.write({f"{self.name}.{suffix}": content for suffix, content in files.items()})
+        return outputs.page
+
+    def _about(self) -> dict[str, object]:
+        return {
             "format": FORMAT,
             "fs": self.recording.fs,
             "seconds": self.seconds,
@@ -138,21 +160,6 @@ class Annotation:
             "notes": self.notes,
             "unreadable": self.unreadable.round(3).to_dict("records"),
         }
-        page = render_page(
-            about | {"name": self.name, "in_millivolts": self.recording.in_millivolts},
-            self.labelled.signal,
-            beats,
-            self.findings,
-        )
-        files = {
-            "beats.csv": _as_csv(beats),
-            ANNOTATOR: annotations,
-            "summary.json": as_json(about | self.findings.as_dict()),
-            "html": page.encode(),
-        }
-        outputs = Outputs(Path(folder, f"{self.name}.html"), self.source)
-        outputs.write({f"{self.name}.{suffix}": content for suffix, content in files.items()})
-        return outputs.page
 
 
 def annotate_recording(

@@ -22,7 +22,7 @@ class Monitor:
     are cut into chunks.
 
     Args:
-        fs: Samples a second, from 100 to 2,000.
+        fs: Samples a second, from 100 to 20,000.
         model: The folder of a monitor's run. By default, the packaged model.
 
     Example:

@@ -8,7 +8,7 @@ from ecgflow.errors import EcgflowError
 
 
 def command(
-    files: Annotated[list[Path], Argument(help="WFDB, EDF or delimited text.", readable=False)],
+    files: Annotated[list[Path], Argument(help="WFDB, EDF, CSV, DICOM and more.", readable=False)],
     out: Annotated[Path, Option(help="The folder for the results.")],
     beats: Annotated[str | None, Option(help="Use this annotator's beats, such as atr.")] = None,
     fs: Annotated[float | None, Option(help="Samples a second, if a file lacks it.")] = None,

@@ -78,7 +78,7 @@ def open_row(row: Row) -> Recording:
         return recording
     is_gain = re.fullmatch(r"[1-9]\d*(\.\d+)?", row.unit)
     if not (scale := 1 / float(row.unit) if is_gain else unit_to_millivolts(row.unit)):
-        raise RecordError(f"the unit '{row.unit}' is not V, mV, uV or a number of steps in a mV")
+        raise RecordError("the unit is not V, mV, uV or a number of steps in a mV")
     channels = [replace(c, to_millivolts=c.to_millivolts or scale) for c in recording.channels]
     return replace(recording, channels=channels)
 
@@ -105,6 +105,7 @@ def _look_at(row: Row, cohort: Cohort) -> dict[str, Any]:
 
 def read_beats(file: Path, recording: Recording, cohort: Cohort) -> Annotations:
     """The beats in `file`, under the cohort's `rename`, at the recording's sample numbers."""
+    recording.check_takes_labels()
     if file.suffix.lower() in _TABLES:
         try:
             labels = _from_table(file, recording, cohort)
@@ -139,8 +140,7 @@ def _from_table(file: Path, recording: Recording, cohort: Cohort) -> Annotations
     strange = ~np.isin(symbols, BEAT_SYMBOLS + _NO_BEATS)
     # To WFDB, `n` is an escape beat, which no recording has without any other kind.
     strange |= (symbols == "n") & (not np.char.isupper(symbols).any())
-    shown = ", ".join(map(repr, sorted(set(symbols[strange].tolist()))[:_NAMED]))
-    refuse(strange, f"{shown} is no label of a beat; use WFDB's, such as N, S, V, or `rename`")
+    refuse(strange, "that is no label of a beat; use WFDB's, such as N, S, V, or `rename`")
 
     counted, timed = (list(map(to_number, sheet.cells(*one) or [])) for one in (_SAMPLE, _TIME))
     if counted:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ecgflow.config.schema import Cohort, unknown
+from ecgflow.config.schema import Cohort
 from ecgflow.data.formats.sheet import bare, person_key, plain, read_sheet
 from ecgflow.data.formats.values import to_hertz
 from ecgflow.errors import EcgflowError
@@ -144,8 +144,7 @@ def _table(cohort: Cohort) -> dict[int, dict[str, str]]:
     if lacking := [c for c in titles if c not in places and (c in needed or named.get(c))]:
         raise EcgflowError(
             f"it has no column for the {' or the '.join(lacking)}. "
-            f"Its titles are {', '.join(filter(None, sheet.titles))}; "
-            "`columns` in the config names others, as `patient: MRN`"
+            "`columns` in the config names other titles, as `patient: MRN`"
         )
     if not sheet.rows:
         raise EcgflowError("it has no row below its titles")
@@ -158,8 +157,8 @@ def _labels(cell: str, cohort: Cohort, spellings: dict[str, str], found: list[st
     if any(plain(label) in _NOTHING and plain(label) not in spellings for label in given):
         found.append("the label is not given")
     elif cohort.classes:
-        strange = [label for label in given if plain(label) not in spellings]
-        found += [unknown("label", label, cohort.classes) for label in strange]
+        if any(plain(label) not in spellings for label in given):
+            found.append(f"the label is none of {', '.join(cohort.classes)}")
     elif re.search("[,;|]", cell):
         found.append("join labels with +, or list the `classes` if a name has such a mark")
     else:
@@ -172,7 +171,7 @@ def _rate(cell: str, found: list[str]) -> float | None:
     if re.fullmatch(r"[1-9]( \d{3}|\d*([.,]\d+)?(e\+?0?\d)?)", text):
         return to_hertz(text)
     if text not in _NOTHING:
-        found.append(f"the rate '{cell}' is not a number of Hz")
+        found.append("the rate is not a number of Hz")
     return None
 
 

@@ -25,7 +25,7 @@ def read_arrays(path: Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     if len(arrays) != 1:
         raise EcgflowError(
             f"{path} must hold one array, beside any called labels and predicted, "
-            f"but it holds: {', '.join(arrays) or 'none'}."
+            f"but it holds {len(arrays)}."
         )
     (values,) = arrays.values()
     if values.dtype.kind not in "biuf" or not values.size:

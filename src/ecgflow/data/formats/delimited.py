@@ -1,37 +1,44 @@
 """From a text file to cells, for every kind of table. Light enough to import while planning."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from pathlib import Path
+from typing import BinaryIO
 
 SEPARATORS = "\t;|, "
 """The least likely to occur inside a cell comes first."""
 TITLES_WITHIN = 50
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES, HEAD_BYTES = 2 << 20, 256 << 10
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 Rows = dict[int, list[str]]
 """Cells by line or row number, from 1."""
 IsTitles = Callable[[list[str]], bool]
 
 
-def read_blocks(path: Path, first_byte: int = 0, size: int | None = None) -> Iterator[bytes]:
-    """Whole lines, about `size` bytes at a time. No table's file is opened anywhere else."""
-    size, rest = size or BLOCK_BYTES, b""
-    with path.open("rb") as file:
-        file.read(first_byte)
-        while block := file.read(size):
-            end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1
-            end = end if end and len(block) == size else len(block)
-            yield rest + memoryview(block)[:end]
-            rest = block[end:]
-    if rest:
-        yield rest
+def encoding_of(data: bytes) -> str:
+    """Among few encodings, since a lone µ among digits fits dozens. Latin-1 fits any bytes."""
+    from charset_normalizer import from_bytes
+
+    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"))
+    return found[0].encoding
 
 
-def text_lines(data: bytes, errors: str = "strict") -> list[str]:
-    return [line.decode("utf-8", errors).removeprefix("\ufeff") for line in data.splitlines()]
+def read_blocks(open_file: Callable[[], BinaryIO], encoding: str, skip: int = 0) -> Iterator[bytes]:
+    """Whole lines in UTF-8, each ending in a line feed, after the first `skip`."""
+    with io.TextIOWrapper(open_file(), encoding, "replace") as text:
+        for _ in range(skip):
+            text.readline()
+        while block := text.read(BLOCK_BYTES):
+            rest = text.readline()
+            end = "" if (rest or block).endswith("\n") else "\n"
+            yield (block + rest + end).removeprefix("\ufeff").encode()
+
+
+def text_lines(text: str) -> list[str]:
+    return [line.removeprefix("\ufeff").removesuffix("\n") for line in io.StringIO(text, None)]
 
 
 def split_line(line: str, separator: str) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import edfio
 import numpy as np
 
+from ecgflow.data.formats.delimited import encoding_of
 from ecgflow.data.formats.names import unit_to_millivolts
 from ecgflow.data.formats.timeline import Runs
 from ecgflow.data.recording import Channel, RecordError, Recording, Source, check_limits, reading
@@ -29,6 +30,7 @@ class _File:
             count = int(fixed[_SIGNAL_COUNT])
             fields = file.read(256 * count)
         self.path, self.header, self.record_bytes = path, fixed + fields, 0
+        self.encoding = encoding_of(fields[: 104 * count])  # The labels, sensors and units.
         # Where a data record's annotations are, which begin with its time.
         self.timekeeping: slice | None = None
         sample_bytes = 3 if fixed.startswith(b"\xff") else 2
@@ -49,11 +51,11 @@ class _File:
         header = bytearray(self.header)
         header[_RECORD_COUNT] = b"%-8d" % (len(piece) // self.record_bytes)
         read = edfio.read_bdf if header.startswith(b"\xff") else edfio.read_edf
-        return read(bytes(header) + piece, header_encoding="latin-1")
+        return read(bytes(header) + piece, header_encoding=self.encoding)
 
 
 def open_edf(path: Path) -> Source:
-    with reading("header", personal=True):
+    with reading("header"):
         file = _File(path)
         declared = int(file.header[_RECORD_COUNT])
         stored = (path.stat().st_size - len(file.header)) // file.record_bytes
@@ -67,7 +69,7 @@ def open_edf(path: Path) -> Source:
     channels = [
         Channel(
             index,
-            signal.label.strip(" \0") or f"signal {index}",
+            signal.label.strip(" \0") or f"signal {index + 1}",
             unit_to_millivolts(signal.physical_dimension) if calibrated[index] else None,
             signal.sampling_frequency,
         )
@@ -96,9 +98,7 @@ def open_edf(path: Path) -> Source:
             values = np.concatenate([decode(p) for p in file.pieces(first, -(-stop // step))])
             return values[start - first * step : stop - first * step]
 
-        runs = _runs(file, records, step, fs)
-        with_gaps = runs.with_gaps(read, len(chosen))
-        return Recording(path, fs, runs.length, chosen, notes + runs.notes(fs), with_gaps)
+        return _runs(file, records, step, fs).recording(path, fs, chosen, notes, read)
 
     return Source(channels, load)
 
@@ -107,7 +107,7 @@ def _runs(file: _File, records: int, per_record: int, fs: float) -> Runs:
     if not file.header[_KIND].endswith(b"+D") or file.timekeeping is None:
         return Runs.unbroken(records * per_record)
     start, stop = file.timekeeping.start, file.timekeeping.stop
-    with reading("list of times", personal=True):
+    with reading("list of times"):
         onsets = np.array(
             [
                 float(piece[record + start : record + stop].partition(b"\x14")[0])

@@ -10,12 +10,14 @@ _SECONDS = {"s": 1.0, "sec": 1.0, "second": 1.0, "sekunden": 1.0, "min": 60.0, "
 _SECONDS |= {"ms": 1e-3, "msec": 1e-3, "milli": 1e-3, "millisecond": 1e-3}
 _SECONDS |= {"us": 1e-6, "\N{GREEK SMALL LETTER MU}s": 1e-6, "usec": 1e-6, "micro": 1e-6}
 _SECONDS |= {"microsecond": 1e-6, "ns": 1e-9, "nano": 1e-9, "nanosecond": 1e-9}
+_SECONDS |= {"h": 3600.0, "hrs": 3600.0, "hour": 3600.0, "stunden": 3600.0, "day": 86_400.0}
 
 # Best first. The leads with the tallest P and R waves come before the others.
 _LEAD_ORDER = (
     *("mlii", "ml2", "ii", "d2", "dii", "ecg", "i", "mli", "d1", "di", "v5", "cm5", "cc5", "ml5"),
     *("v4", "v6", "avf", "iii", "mliii", "d3", "diii", "v3", "v2", "v1", "mcl1", "avr", "avl"),
 )
+_OTHER_LEADS = r"v[xyz]?|(v|mv|mcl|cm|cc|cs|ml)\d"
 _ECG = r"ecg|ekg|electrocardiogram|elektrokardiogramm|экг|心电图?|心電図"
 LEAD = r"leads?|ableitung|d[eé]rivation|derivaci[oó]n|derivazione|afleiding"
 _GENERIC = r"ch|chan|channel|kanal|canal|sig|signal|values?|wert|voltage|amplitude|data|adc|raw"
@@ -23,12 +25,13 @@ _PROCESSED = r"filt|filtered|clean|cleaned|smoothed|processed"
 _TIME = r"time|times|timestamps?|datetime|t|ts|elapsed|clock|date|zeit|uhrzeit|zeitstempel|temps"
 _TIME += r"|tiempo|tempo|tijd|czas|tid|время|时间|時間"
 _INDEX = r"index|idx|n|no|nr|num|number|row|seq|sequence|counter|frame|packet|unnamed|id"
+_INDEX += r"|age|patient|subject|\w*birth\w*|dob"
 _NOT_ECG = (
     r"resp\w*|breath\w*|edr|thor\w*|abd\w*|\w*flow|nasal|snor\w*|pleth\w*|ppg|puls\w*|spo|sao|"
     r"acc|accel\w*|acc[xyz]|gyr\w*|mag|motion|activity|steps|position|hr|hrv|bpm|rate|heartrate|"
     r"rr|rri|ibi|mark\w*|events?|trig\w*|annot\w*|labels?|class|peaks?|beats?|status|quality|off|"
     r"flags?|batt\w*|temp|temperature|eeg|emg|eog|eda|gsr|abp|art|bp|cvp|pap|pressure|mmhg|co|"
-    r"age|patient|subject|\w*birth\w*|dob"
+    r"rsp"
 )
 
 
@@ -100,7 +103,7 @@ def lead_rank(name: str) -> int | None:
         return _LEAD_ORDER.index(key)
     if _has(_ECG, name):
         return _LEAD_ORDER.index("ecg")
-    if _has(LEAD, name) or re.fullmatch(r"v[xyz]?|(v|mv|mcl|cm|cc|cs|ml)\d", key):
+    if _has(LEAD, name) or re.fullmatch(_OTHER_LEADS, key):
         return len(_LEAD_ORDER)
     return None
 
@@ -109,20 +112,11 @@ def is_known(name: str) -> bool:
     return lead_rank(name) is not None or is_not_ecg(name) or _has(f"{_GENERIC}|samples?", name)
 
 
-def without_personal_words(title: str) -> str:
-    """A text file's title can hold a name or a date: `ECG of Jane Doe` gives `ECG`."""
-    parts = re.split(r"[\s_,;:=]+", title)
-    kept = [
-        part
-        for part in parts
-        if re.fullmatch(r"\d\d?|[^\W\d]|#", part)
-        or unit_to_millivolts(part)
-        or (not re.search(r"\d{3}", part) and all(map(_is_harmless, words(part))))
-    ]
-    if kept == parts:
-        return title
-    return " ".join(part for part in kept if is_known(part))
-
-
-def _is_harmless(word: str) -> bool:
-    return is_known(word) or word.isdigit() or len(word) == 1 or word in ("heart", "ml", "cm")
+def standard_name(name: str) -> str | None:
+    """`ECG Lead II` gives `II`, and `ECG of Jane Doe` gives `ECG`: never the name's own text."""
+    key = lead_key(name)
+    if lead_rank(name) is None:
+        return None
+    if key in _LEAD_ORDER or re.fullmatch(_OTHER_LEADS, key):
+        return key.upper().replace("AV", "aV")
+    return f"ECG{key if re.fullmatch('[0-9]', key) else ''}" if _has(_ECG, name) else None

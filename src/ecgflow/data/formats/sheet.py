@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from difflib import get_close_matches
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
@@ -93,6 +94,8 @@ def read_sheet(path: Path, *needed: Sequence[str], spelling: Callable[[str], str
             raise EcgflowError(f"it needs a header row with {first} and {', '.join(others)}")
         width = max(map(len, islice(rows.values(), delimited.TITLES_WITHIN)), default=0)
         early = [cell for row in islice(rows.values(), 5) if len(row) == width for cell in row]
+        # Only a near miss is named: any other cell might be personal.
+        early = [cell for cell in early if get_close_matches(first.lower(), [cell.lower()], 1, 0.8)]
         raise EcgflowError(unknown("column", first, early) if rows else "it is empty")
     titles, width = rows[line], len(rows[line])
     body = {number: row for number, row in rows.items() if number > line and row != titles}
@@ -112,25 +115,27 @@ def read_cells(
     """The rows that hold anything, and notes. Of a workbook, the first sheet with such titles."""
     try:
         _check_size(path.stat().st_size)
-        data = b"".join(delimited.read_blocks(path))
+        data = path.read_bytes()
     except OSError as error:
         causes = {FileNotFoundError: "there is no such file", IsADirectoryError: "it is a folder"}
         raise EcgflowError(causes.get(type(error), error.strerror)) from error
     if data.startswith(_OLD_EXCEL):
         raise EcgflowError("it is an old or a locked workbook; save it as xlsx or CSV UTF-8")
     if data.startswith(_ZIP):
-        return _workbook(BytesIO(data), is_titles or any)
-    if b"\0" in data:
-        raise EcgflowError("it holds zero bytes, as UTF-16 does; save it as xlsx or CSV UTF-8")
+        sheets = read_workbook(data)
+        fitting = (i for i, rows in enumerate(sheets) if title_line(rows, is_titles or any))
+        if (index := next(fitting, None)) is None:
+            return next(filter(None, sheets), {}), []
+        return sheets[index], [f"Sheet {index + 1} is used."] * (len(sheets) > 1)
+    lines = delimited.text_lines(data.decode(delimited.encoding_of(data)))
+    if any("\0" in line for line in lines):
+        raise EcgflowError("it holds zero bytes, so it is no text; save it as xlsx or CSV UTF-8")
     try:
-        lines = delimited.text_lines(data)
         early = lines[: 2 * delimited.TITLES_WITHIN]
         separator = delimited.find_separator(early, separators, is_titles) or ","
         # A quotation mark that is left open would swallow the rows below it.
         may_be_open = any(line.count('"') % 2 for line in lines)
         return delimited.split_rows(lines, separator, strict=may_be_open), []
-    except UnicodeError:
-        raise EcgflowError("it is neither xlsx nor UTF-8; save it as xlsx or CSV UTF-8") from None
     except csv.Error as error:
         raise EcgflowError(f"a quotation mark is out of place ({error}); remove it") from None
 
@@ -140,13 +145,14 @@ def _check_size(size: int) -> None:
         raise EcgflowError(f"it holds over {MOST_MEGABYTES} MB; keep fewer rows or columns")
 
 
-def _workbook(file: BytesIO, is_titles: IsTitles) -> tuple[Rows, list[str]]:
+def read_workbook(data: bytes) -> list[Rows]:
+    """The rows that hold anything, of each sheet of an xlsx file."""
     from openpyxl import load_workbook
 
     def text(value: object) -> str:
         return "" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
 
-    first: Rows = {}
+    file, sheets = BytesIO(data), []
     try:
         _check_size(sum(member.file_size for member in ZipFile(file).infolist()))
         # Its warnings are about styles and extensions.
@@ -156,13 +162,10 @@ def _workbook(file: BytesIO, is_titles: IsTitles) -> tuple[Rows, list[str]]:
         ):
             for sheet in book.worksheets:
                 sheet.reset_dimensions()
-                rows = delimited.filled_rows(enumerate((map(text, r) for r in sheet.values), 1))
-                if title_line(rows, is_titles) is not None:
-                    note = f"The sheet '{sheet.title}' is used."
-                    return rows, [note] if len(book.worksheets) > 1 else []
-                first = first or rows
+                rows = enumerate((map(text, row) for row in sheet.values), 1)
+                sheets.append(delimited.filled_rows(rows))
     except EcgflowError:
         raise
-    except Exception as error:  # A damaged workbook raises whatever its parser meets.
-        raise EcgflowError(f"it cannot be read as xlsx ({error}); save it again") from error
-    return first, []
+    except Exception:  # A damaged workbook raises whatever its parser meets, and may quote a cell.
+        raise EcgflowError("it cannot be read as xlsx; save it again") from None
+    return sheets

@@ -58,12 +58,12 @@ class BlockParser:
     def parse(self, text: bytes) -> Block:
         table = None
         if self._separator == " ":
-            text = _single_spaced(_with_newlines(text))
+            text = _single_spaced(text)
         if not self._ragged:
             with suppress(pa.ArrowInvalid):
                 table = self._read(text, self._width, typed=True)
         if table is None:
-            padded, width, self._ragged = self._padded(_with_newlines(text))
+            padded, width, self._ragged = self._padded(text)
             try:
                 table = self._read(padded, width, typed=True)
             except pa.ArrowInvalid:
@@ -76,7 +76,7 @@ class BlockParser:
                 has_digits = pc.match_substring_regex(cells, r"^[^#]*\pN").fill_null(False)
                 garbled |= np.isnan(values) & has_digits.to_numpy(zero_copy_only=False)
             columns.append(values)
-        if np.isnan(columns[0]).any() and len(spacing := self._spacing(_with_newlines(text))):
+        if np.isnan(columns[0]).any() and len(spacing := self._spacing(text)):
             columns = [np.delete(column, spacing) for column in columns]
         return Block(columns, len(table), np.flatnonzero(garbled))
 
@@ -85,8 +85,6 @@ class BlockParser:
             name: pa.float64() if typed and notation == "number" else pa.string()
             for name, notation in self._notations.items()
         }
-        if not typed:
-            text = text.decode("utf-8", "replace").encode()
         return csv.read_csv(
             pa.BufferReader(text),
             csv.ReadOptions(
@@ -102,13 +100,15 @@ class BlockParser:
 
     def _padded(self, text: bytes) -> tuple[bytes, int, bool]:
         """Give every row the same number of fields, which Arrow insists on."""
+        if b'"' in text:
+            # Only a quotation that opens a field is one. Others are remarks, or strays.
+            opening = rf"(?<![^\n{re.escape(self._separator)}]) *".encode()
+            text = re.sub(opening + rb'("[^"\n]*")|"[^"\n]*"|"', rb"\1", text)
         data = np.frombuffer(text, np.uint8)
         ends = np.flatnonzero(data == _NEWLINE)
         separators = np.flatnonzero(data == ord(self._separator))
         if b'"' in text:
             quotes = np.flatnonzero(data == _QUOTE)
-            if np.any(np.searchsorted(quotes, ends) % 2):
-                raise RecordError("a row has a quotation mark that is not closed; remove it")
             separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
         fields = np.diff(np.searchsorted(separators, ends), prepend=0) + 1
         width = max(self._width, int(fields.max()))
@@ -122,12 +122,6 @@ class BlockParser:
         data = np.frombuffer(text.translate(None, f" \t{self._separator}".encode()), np.uint8)
         blank = np.flatnonzero(np.diff(np.flatnonzero(data == _NEWLINE), prepend=-1) == 1)
         return blank if self._timed else np.setdiff1d(blank, np.r_[blank - 1, blank + 1])
-
-
-def _with_newlines(text: bytes) -> bytes:
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return text if text.endswith(b"\n") else text + b"\n"
 
 
 def _single_spaced(text: bytes) -> bytes:

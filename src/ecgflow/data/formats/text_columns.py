@@ -1,7 +1,6 @@
 """Tell a text table's columns apart: which gives the time, and which could be signals."""
 
 import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,7 +85,7 @@ def _time_column(
     # Steps of one may count rows as well as milliseconds, unless they count from 1970.
     if step == 1 and np.nanmax(values) < 1e11:
         return None
-    # The units are further apart than the supported rates, so at most one of them fits.
+    # The units are further apart than the usual rates, so at most one of them fits.
     plausible = [unit for unit in _UNITS if unit <= 1 or step < 1e-6]
     unit = min(plausible, key=lambda unit: abs(math.log(step * unit * _MIDDLE_RATE)))
     note = f"Column {index + 1} is taken as the time in {_UNITS[unit]}, going by its steps."
@@ -95,14 +94,9 @@ def _time_column(
 
 def _channel(layout: Layout, index: int, alone: bool) -> Channel:
     label, scale = names.split_unit(layout.titles[index])
-    # One word among known titles is a column's name; anything longer may be a heading.
-    among_titles = len(layout.titles) > 1 and any(map(names.is_known, layout.titles))
-    has_date = re.search(r"(19|20)\d\d|\d[-./]\d+[-./]\d", label)
-    is_plain = among_titles and re.fullmatch(r"\S*", label) and not has_date
-    name = label if is_plain else names.without_personal_words(label)
-    if alone and names.lead_rank(name) is None and not names.is_not_ecg(name):
-        name = layout.lead or name
-    return Channel(index, name or f"column {index + 1}", scale or layout.to_millivolts, label=label)
+    if alone and names.lead_rank(label) is None and not names.is_not_ecg(label):
+        label = layout.lead or label
+    return Channel(index, label, scale or layout.to_millivolts)
 
 
 def parser_for(layout: Layout, chosen: list[Channel], time: TimeColumn | None) -> BlockParser:

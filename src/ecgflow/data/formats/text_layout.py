@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from statistics import median
 
-from ecgflow.data.formats import delimited, names
+from ecgflow.data.formats import delimited, exports, names
 from ecgflow.data.formats.delimited import split_line
 from ecgflow.data.formats.values import CLOCK, NUMBER, is_missing, to_hertz, to_number
 from ecgflow.data.recording import RecordError, rate_is_supported
 
 NO_SEPARATOR = "\x1f"
-HEAD_BYTES = 256 << 10
 _VALUE = re.compile(
     rf"[(\u2212]?[-+.,]?\d[-+.,\d\seE)]*|(?:\[|(?:[A-Z][a-z]{{2}} )?\d.*)?\d?{CLOCK}.*"
 )
@@ -39,28 +38,30 @@ class Layout:
     columns: list[list[str]]
     """The first cells of each column."""
     first_line: int
-    first_byte: int
+    title_line: int
 
 
-def find_layout(head: bytes) -> Layout:
-    raw_lines = head.splitlines(keepends=True)[: -1 if len(head) == HEAD_BYTES else None]
-    if head.count(0) > len(head) / 500:
+def find_layout(lines: list[str]) -> Layout:
+    if sum(line.count("\0") for line in lines) > sum(map(len, lines)) / 500:
         raise RecordError(
-            "it is neither EDF nor UTF-8 text, and has no WFDB header (.hea) beside it; "
-            "save a spreadsheet as CSV UTF-8"
+            "it is in no format that ecgflow knows, and has no WFDB header (.hea) beside it; "
+            "export the ECG as CSV UTF-8, EDF or WFDB"
         )
-    lines = delimited.text_lines(b"".join(raw_lines), "replace")
+    lines = exports.with_plain_header(lines)
     separator = _separator(lines)
     rows = [split_line(line, separator) for line in lines]
     first = _first_data_row(rows)
+    while first and _is_garbled_data(rows[first - 1]):
+        first -= 1
     title_row, titles = _titles(rows[:first], rows[first:])
     table = [row for row in rows[first:] if any(row)] or rows[first:]
-    if separator == "," and _has_split_decimals(titles, table):
+    columns = [list(cells[1:]) for cells in zip_longest(titles, *table, fillvalue="")]
+    too_wide = separator == "," and titles and median(map(_width, table)) > len(titles)
+    if too_wide or any(_are_split(a, b) or _are_split(b, a) for a, b in pairwise(columns)):
         raise RecordError(
             "its rows have more fields than columns, as when commas both separate columns "
             "and mark decimals; export it with semicolons or decimal points"
         )
-    columns = [list(cells[1:]) for cells in zip_longest(titles, *table, fillvalue="")]
     return Layout(
         separator=separator,
         rates=_stated_rates(lines[:title_row]),
@@ -69,14 +70,21 @@ def find_layout(head: bytes) -> Layout:
         titles=titles + [""] * (len(columns) - len(titles)),
         columns=columns,
         first_line=first + 1,
-        first_byte=sum(map(len, raw_lines[:first])) if first else 3 * head.startswith(b"\xef\xbb"),
+        title_line=title_row + 1,
     )
 
 
-def _has_split_decimals(titles: list[str], table: list[list[str]]) -> bool:
-    if titles:
-        return median(map(_width, table)) > len(titles)
-    return any(a == "-0" and re.fullmatch(r"0\d+", b) for row in table for a, b in pairwise(row))
+def _are_split(whole: list[str], decimals: list[str]) -> bool:
+    """Whether two columns are the halves of numbers such as -0,013."""
+    return "-0" in whole and any(re.fullmatch(r"0\d+", cell) for cell in decimals)
+
+
+def _is_garbled_data(row: list[str]) -> bool:
+    """Whether a row just above the samples is a damaged one of them, and no title or setting."""
+    if not row or not re.search(r"\d", row[0]) or any(map(names.is_known, row)):
+        return False
+    is_words = re.search(r"[^\W\d]{2}|^#|^[^\W\d]\d\d?$", row[0])
+    return not is_words and not _stated_rates([" ".join(row)])
 
 
 def holds_values(cells: list[str]) -> bool:
@@ -191,7 +199,7 @@ def _is_setting(row: list[str], width: float) -> bool:
     if width == 1 and len(row) == 1:
         return bool(re.search(r"[,;:=\t]", row[0]))
     has_key = any(re.fullmatch(f"{names.LEAD}|{_UNIT_KEY}", cell, re.I) for cell in row)
-    return has_key and not any(map(names.is_time, row))
+    return has_key and not any(names.is_time(cell) or names.is_generic(cell) for cell in row)
 
 
 def _is_unit_row(row: list[str]) -> bool:

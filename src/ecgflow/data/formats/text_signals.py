@@ -6,38 +6,52 @@ import tempfile
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from ecgflow.data.formats.delimited import read_blocks
-from ecgflow.data.formats.leads import choose_leads
+from ecgflow.data.formats import exports
+from ecgflow.data.formats.delimited import (
+    HEAD_BYTES,
+    encoding_of,
+    read_blocks,
+    split_line,
+    text_lines,
+)
+from ecgflow.data.formats.leads import best_leads, choose_leads, with_shown_names
 from ecgflow.data.formats.text_cells import Block, BlockParser
 from ecgflow.data.formats.text_columns import TimeColumn, classify_columns, parser_for
-from ecgflow.data.formats.text_layout import HEAD_BYTES, find_layout
-from ecgflow.data.formats.timeline import Runs, UnusableTimes, fit_timeline
+from ecgflow.data.formats.text_layout import Layout, find_layout
+from ecgflow.data.formats.timeline import KEPT_GAP_SECONDS, Runs, UnusableTimes, fit_timeline
 from ecgflow.data.recording import (
     HIGHEST_RATE,
     LOWEST_RATE,
     Channel,
+    EmptySignal,
     RecordError,
     Recording,
     Source,
     check_given_rate,
     check_limits,
+    reading,
     same_rate,
 )
+from ecgflow.errors import EcgflowError
 
 _THREADS = 2
 _HEAD_LINES = 300
 """The layout is taken from this many lines, however they arrive."""
 _READ_BYTES, _LONGEST_LINE = 1 << 18, 1 << 20
 # Rows may come in batches, so only a longer step in their times is a gap.
-_GAP_SECONDS, _LONGEST_GAP_SECONDS = 1.0, 86_400
+_GAP_SECONDS = 1.0
+
+Text = Callable[[int], Iterator[bytes]]
+"""Gives a table's blocks, after skipping a number of lines."""
 
 
 class _Spill:
@@ -73,11 +87,69 @@ class _Table:
 
 def open_text(path: Path, given_fs: float | None) -> Source:
     """`given_fs`, in Hz, serves if neither a time column nor the preamble gives the rate."""
-    layout = find_layout(next(read_blocks(path, size=HEAD_BYTES), b""))
+    with path.open("rb") as file:
+        encoding = encoding_of(file.read(HEAD_BYTES))
+    return _open_table(path, partial(read_blocks, lambda: path.open("rb"), encoding), given_fs)
+
+
+def open_workbook(path: Path, given_fs: float | None) -> Source:
+    """The sheet with the most rows."""
+    from ecgflow.data.formats.sheet import read_workbook
+
+    try:
+        rows = max(read_workbook(path.read_bytes()), key=len)
+    except EcgflowError as error:
+        raise RecordError(str(error)) from None
+    cells = (rows.get(number, []) for number in range(1, max(rows, default=0) + 1))
+    return _open_table(path, _in_memory(exports.as_table([], cells)), given_fs)
+
+
+def _in_memory(table: bytes) -> Text:
+    return partial(read_blocks, partial(io.BytesIO, table), "utf-8")
+
+
+def _lines(text: Text) -> list[str]:
+    return [line for block in text(0) for line in text_lines(block.decode())]
+
+
+def _head(text: Text) -> list[str]:
+    head = b""
+    for block in text(0):
+        if len(head := head + block) >= HEAD_BYTES:
+            break
+    return text_lines(head[: head.find(b"\n", HEAD_BYTES) + 1 or None].decode())
+
+
+def _key_column(layout: Layout) -> int | None:
+    is_key = map(exports.names_leads, layout.titles, layout.columns)
+    return next((i for i, found in enumerate(is_key) if found and len(layout.columns) > 1), None)
+
+
+def _as_plain_table(text: Text) -> tuple[Text, Layout]:
+    """With one sample a row and one signal a column."""
+    head, table = _head(text), None
+    if any(map(exports.is_sideways, head)):
+        table = exports.transposed(_lines(text))
+    elif exports.is_labelled(head):
+        table = exports.from_labelled(_lines(text))
+    elif (key := _key_column(layout := find_layout(head))) is not None:
+        time, channels = classify_columns(layout)
+        if values := [channel for channel in channels if channel.index != key]:
+            lines, value = _lines(text), best_leads(values)[0][0].index
+            rows = (split_line(line, layout.separator) for line in lines[layout.first_line - 1 :])
+            above, at = lines[: layout.title_line - 1], time.index if time else None
+            table = exports.from_long_form(above, layout.titles, rows, key, value, at)
+    if table is None:
+        return text, layout
+    return _in_memory(table), find_layout(_head(_in_memory(table)))
+
+
+def _open_table(path: Path, text: Text, given_fs: float | None) -> Source:
+    text, layout = _as_plain_table(text)
     time, channels = classify_columns(layout)
 
     def load(chosen: list[Channel]) -> Recording:
-        blocks = _parsed_blocks(path, layout.first_byte, parser_for(layout, chosen, time))
+        blocks = _parsed_blocks(text(layout.first_line - 1), parser_for(layout, chosen, time))
         # What can be refused from the first lines is refused before the rest is read.
         if time:
             rough_fs = 1 / time.early_step if time.early_step and given_fs is None else None
@@ -89,10 +161,9 @@ def open_text(path: Path, given_fs: float | None) -> Source:
             fs = _untimed_rate(layout.rates, given_fs)
             table = _read_table(blocks, layout.first_line, chosen, time)
             runs, notes = Runs.unbroken(table.rows), []
-        read = runs.with_gaps(table.signals.read, len(chosen))
-        return Recording(path, fs, runs.length, chosen, notes + runs.notes(fs) + table.notes, read)
+        return runs.recording(path, fs, chosen, notes + table.notes, table.signals.read)
 
-    return Source(channels, load)
+    return Source(channels, load, "column")
 
 
 def _untimed_rate(stated: list[float], given: float | None) -> float:
@@ -128,10 +199,10 @@ def _timed_rate(
     return fs, runs, time.notes
 
 
-def _parsed_blocks(path: Path, first_byte: int, parser: BlockParser) -> Iterator[Block]:
+def _parsed_blocks(blocks: Iterator[bytes], parser: BlockParser) -> Iterator[Block]:
     pending: deque[Future[Block]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
-        for text in read_blocks(path, first_byte):
+        for text in blocks:
             pending.append(pool.submit(parser.parse, text))
             if len(pending) > 2 * _THREADS:
                 yield pending.popleft().result()
@@ -154,12 +225,13 @@ def _read_table(
         if not len(columns[0]):
             continue
         table.signals.append(columns[: len(chosen)])
+        valued = ~np.logical_and.reduce([np.isnan(x) for x in columns[: len(chosen)]])
         numbers += int(np.count_nonzero(~np.isnan(columns[0])))
         if time:
             seconds, latest = time.seconds(columns[-1], latest)
             table.times.append([seconds])
-        for side in (0, -1 if time else 0):
-            if (filled := ~np.isnan(columns[side])).any():
+        for side, filled in enumerate([valued, ~np.isnan(columns[-1])] if time else [valued]):
+            if filled.any():
                 ends[side] = stored + len(filled) - int(filled[::-1].argmax())
         stored += len(columns[0])
     # What follows the last value and the last time is a footer, and so is `Total,123`.
@@ -170,8 +242,8 @@ def _read_table(
             "plain number or time; export it with one decimal mark, and without units, "
             "brackets or thousands separators in the cells"
         )
-    if not numbers or not table.rows:
-        raise RecordError(f"{chosen[0].name} holds no numbers; choose another column with --lead")
+    if not ends[0] or not table.rows:
+        raise EmptySignal(f"{chosen[0].name} holds no numbers; choose another column with --lead")
     if garbled_count:
         table.notes.append(f"Values that cannot be read, from line {garbled_line:,}, are left out.")
     if numbers < table.rows:
@@ -200,9 +272,15 @@ def open_stream(source: io.BufferedIOBase, fs: float | None, lead: str | None) -
             break
     if not lines:
         raise RecordError("no samples came")
-    layout = find_layout(b"".join(lines[:_HEAD_LINES]))
+    head_lines = text_lines(b"".join(lines[:_HEAD_LINES]).decode())
+    if exports.is_labelled(head_lines):
+        raise RecordError("its values have labels, as in ECG:512; send the numbers alone")
+    with reading("first lines"):
+        layout = find_layout(head_lines)
+    if (key := _key_column(layout)) is not None and len(set(layout.columns[key])) > 1:
+        raise RecordError("its leads take turns in the rows; send one column for each lead")
     time, channels = classify_columns(layout)
-    chosen, notes = choose_leads(channels, lead)
+    chosen, notes = choose_leads(with_shown_names(channels, "column"), lead)
     parser = parser_for(layout, chosen, time)
     if time and not layout.rates:
         head = parser.parse(b"".join(lines[layout.first_line - 1 : _HEAD_LINES])).columns[-1]
@@ -215,7 +293,7 @@ def open_stream(source: io.BufferedIOBase, fs: float | None, lead: str | None) -
 
 def _whole_lines(source: io.BufferedIOBase) -> Iterator[bytes]:
     """Empty lines are held back until a value follows, since their number says what they mean."""
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
     newlines, waiting = io.IncrementalNewlineDecoder(decoder, translate=True), ""
     while data := source.read1(_READ_BYTES):
         waiting += newlines.decode(data)
@@ -226,7 +304,7 @@ def _whole_lines(source: io.BufferedIOBase) -> Iterator[bytes]:
         if len(waiting) > _LONGEST_LINE:
             raise RecordError("it has no lines of numbers; send one sample a line")
     if waiting.strip():
-        yield waiting.encode()
+        yield f"{waiting.rstrip()}\n".encode()
 
 
 def _early_rate(seconds: np.ndarray, given: float | None) -> float:
@@ -244,17 +322,25 @@ def _samples(
     text: Iterator[bytes], parser: BlockParser, time: TimeColumn | None, fs: float
 ) -> Iterator[np.ndarray]:
     latest = np.nan
-    for block in map(parser.parse, text):
-        rows = np.column_stack(block.columns)
-        start = 0
-        if time:
-            before, (seconds, latest) = latest, time.seconds(rows[:, -1], latest)
-            timed = np.flatnonzero(~np.isnan(seconds))
-            steps, rows = np.diff(seconds[timed], prepend=before), rows[:, :-1]
-            gaps = steps > _GAP_SECONDS
-            for row, step in zip(timed[gaps], steps[gaps], strict=True):
-                yield rows[start:row]
-                missing = round(min(step, _LONGEST_GAP_SECONDS) * fs) - 1
-                yield np.broadcast_to(np.nan, (missing, rows.shape[1]))
-                start = row
-        yield rows[start:]
+    held: list[np.ndarray] = []
+    for lines in text:
+        with reading("rows"):
+            rows = np.column_stack(parser.parse(lines).columns)
+        if not time:
+            yield rows
+            continue
+        before, (seconds, latest) = latest, time.seconds(rows[:, -1], latest)
+        timed = np.flatnonzero(~np.isnan(seconds))
+        steps, rows = np.diff(seconds[timed], prepend=before), rows[:, :-1]
+        gaps, parts = steps > _GAP_SECONDS, held
+        first, *later = np.split(rows, timed[gaps])
+        parts.append(first)
+        for step, run in zip(steps[gaps], later, strict=True):
+            missing = round(min(step, KEPT_GAP_SECONDS) * fs) - 1
+            parts += [np.broadcast_to(np.nan, (missing, rows.shape[1])), run]
+        # A last row far from the rest may be a row of totals, so it waits for the next.
+        waiting = (
+            2 if len(gaps) and gaps[-1] else 0 if len(timed) or len(parts) == 1 else len(parts)
+        )
+        yield from parts[: len(parts) - waiting]
+        held = parts[len(parts) - waiting :]

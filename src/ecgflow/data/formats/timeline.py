@@ -5,10 +5,11 @@ spacing: rounding and jitter make lateness wobble, and only a gap raises it for 
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from ecgflow.data.recording import ReadStretch, RecordError
+from ecgflow.data.recording import Channel, ReadStretch, RecordError, Recording
 
 _CHUNK_ROWS, _MARGIN_ROWS = 1 << 18, 1 << 14
 _FITTED_PER_CHUNK = 4096
@@ -16,6 +17,8 @@ _FITTED_PER_CHUNK = 4096
 _ROUNDING_SECONDS = 0.0011
 _LASTING_SECONDS, _LASTING_STAMPS = 4.0, 8
 _BACKWARD_SECONDS = 2.0
+# Gaps keep their length up to an hour in all, or four times the length of the samples.
+KEPT_GAP_SECONDS, _KEPT_GAPS_A_SAMPLE, _SHORTENED_SECONDS = 3600, 4, 10
 
 
 class UnusableTimes(RecordError):
@@ -39,15 +42,33 @@ class Runs:
     def length(self) -> int:
         return int(self.bounds[-1] + self.shifts[-1])
 
-    def notes(self, fs: float) -> list[str]:
-        if len(self.shifts) == 1:
-            return []
-        count = len(self.shifts) - 1
-        return [
-            f"The file's times leave {count:,} gap{'s' * (count > 1)} of "
-            f"{self.shifts[-1] / fs:,.3f} s in all, starting at {self.bounds[1] / fs:,.3f} s; "
-            "the samples there count as missing."
-        ]
+    def recording(
+        self, path: Path, fs: float, chosen: list[Channel], notes: list[str], read: ReadStretch
+    ) -> Recording:
+        """The longest gaps are shortened, if time and memory would otherwise go mostly on them."""
+        gaps, least = np.diff(self.shifts, prepend=0), round(_SHORTENED_SECONDS * fs)
+        most = max(KEPT_GAP_SECONDS * fs, _KEPT_GAPS_A_SAMPLE * self.bounds[-1])
+        order = np.argsort(gaps, kind="stable")
+        cut = np.sort(order[(np.cumsum(gaps[order]) > most) & (gaps[order] > least)])
+        skipped, gaps[cut] = gaps[cut] - least, least
+        runs = Runs(self.bounds, gaps.cumsum())
+        middles = runs.bounds[cut] + runs.shifts[cut] - least // 2
+        if count := len(gaps) - 1:
+            notes = [
+                *notes,
+                f"The file's times leave {count:,} gap{'s' * (count > 1)} of "
+                f"{self.shifts[-1] / fs:,.3f} s in all, starting at {self.bounds[1] / fs:,.3f} s; "
+                "the samples there count as missing.",
+            ]
+        if len(cut):
+            notes.append(
+                f"The longest gaps are shortened to {_SHORTENED_SECONDS} s. After them, times on a "
+                f"page or in alerts are up to {skipped.sum() / fs:,.3f} s behind the file's clock."
+            )
+        skips = dict(zip(middles.tolist(), skipped.tolist(), strict=True))
+        return Recording(
+            path, fs, runs.length, chosen, notes, runs.with_gaps(read, len(chosen)), skips
+        )
 
     def with_gaps(self, read_stored: ReadStretch, leads: int) -> ReadStretch:
         """A reader that puts back, as NaN, the samples that the file leaves out."""

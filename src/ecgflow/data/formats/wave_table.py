@@ -157,7 +157,7 @@ def _numbers(cells: np.ndarray, rows: np.ndarray, titles: list[str]) -> np.ndarr
         if not is_missing(cell):
             row, column = np.argwhere(cells == cell)[0]
             raise EcgflowError(
-                f"row {rows[row]} has '{cell[:40]}' under '{titles[column]}', which is no plain "
+                f"row {rows[row]} has a cell under '{titles[column]}' that is no plain "
                 f"number below 1e30 with '{mark}' as its decimal mark; correct it, or --ignore "
                 "that column"
             )

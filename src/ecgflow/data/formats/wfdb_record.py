@@ -1,5 +1,7 @@
 """Read the signals of a WFDB record."""
 
+import re
+import warnings
 from bisect import bisect_left
 from pathlib import Path
 
@@ -7,13 +9,20 @@ import numpy as np
 import wfdb
 
 from ecgflow.data.formats.names import unit_to_millivolts
+from ecgflow.data.formats.scratch import Scratch
 from ecgflow.data.recording import Channel, RecordError, Recording, Source, reading
 
 _MOST_FRAMES = 2**33
 
 
 def open_wfdb(stem: Path) -> Source:
-    with reading("header", personal=True):
+    # wfdb's warnings quote the header, with its date. It reads that again for every stretch.
+    warnings.filterwarnings("ignore", category=UserWarning, module=rf"wfdb\.|{__name__}")
+    with reading("header"):
+        text = Path(f"{stem}.hea").read_bytes()
+        lines = [line for line in map(bytes.strip, text.splitlines()) if line[:1] not in b"#"]
+        if re.match(rb"[^\s/]*\.[^\s/]*\s", lines[0]):
+            return _open_renamed(stem, lines)
         header = wfdb.read_header(stem)
         described = wfdb.read_channel_header(stem)
     signals = described.signals if described else ()
@@ -21,7 +30,7 @@ def open_wfdb(stem: Path) -> Source:
     channels = [
         Channel(
             index,
-            signal.name or f"signal {index}",
+            signal.name or f"signal {index + 1}",
             # A gain of zero marks an uncalibrated signal.
             unit_to_millivolts(signal.units or "mV") if signal.adc_gain != 0 else None,
             float(header.fs * per_frame[index]),
@@ -55,6 +64,16 @@ def open_wfdb(stem: Path) -> Source:
         return Recording(stem, float(header.fs * step), frames * step, chosen, [], read)
 
     return Source(channels, load)
+
+
+def _open_renamed(stem: Path, lines: list[bytes]) -> Source:
+    """The 2020 Challenge's headers give a file's name as the record's, which wfdb refuses."""
+    scratch = Scratch()
+    first = b" ".join([b"record", *lines[0].split()[1:]])
+    (scratch.folder / "record.hea").write_bytes(b"\n".join([first, *lines[1:], b""]))
+    for name in {Path(line.split()[0].decode()).name for line in lines[1:]}:
+        (scratch.folder / name).symlink_to(stem.with_name(name))
+    return scratch.serving(open_wfdb(scratch.folder / "record"), stem)
 
 
 def _count_frames(stem: Path) -> int:
