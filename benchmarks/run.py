@@ -120,7 +120,7 @@ def annotate() -> None:
         costs = {}
         for days in (1, 10):
             join_records(folder / "long", mitdb_records() * days)
-            costs[days] = cost = command(folder, "ecgflow", "annotate", "long", "--out", "out")
+            costs[days] = cost = command(folder, "ecgflow", "annotate", "long", "--out", days)
             report(f"annotate, a {days}-day record of two leads", cost.seconds, "s", most=8 * days)
             report("  memory", cost.megabytes, "MB", most=1000 * days)
     hour = np.concatenate([first_lead("119"), first_lead("208")])
