@@ -48,6 +48,9 @@ SHAPES = {
     "AcqKnowledge, timed": lambda: table(
         BIOPAC + "min,CH1,CH2,\n,7500,7500,\n", lambda i, t, x: f"{t / 60:g},{BREATH[i]},{x},"
     ),
+    "typographic minus": lambda: table(
+        "t,ЭКГ\n", lambda i, t, x: f"{t},{x}".replace("-", "\u2212")
+    ),
     "hours": lambda: table("Time (h),ECG\n", lambda i, t, x: f"{t / 3600:.10f},{x}"),
     "remarks": lambda: table(
         "time,ECG\n", lambda i, t, x: f"{t},{x}" + {9: ',by="Doe, Jane"', 99: ',5" tape'}.get(i, "")
@@ -73,7 +76,7 @@ def assert_is_ecg(path, **options):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_exports_of_other_shapes(tmp_path, shape):
-    (path := tmp_path / "a.txt").write_text(SHAPES[shape]())
+    (path := tmp_path / "a.txt").write_text(SHAPES[shape](), "utf-8")
     assert_is_ecg(path)
 
 

@@ -102,9 +102,10 @@ def _open_source(path: Path, fs: float | None) -> Source:
             return source
     if not is_workbook and (name := format_name(opening, path.suffix.lower())):
         raise unread_format(name)
-    from ecgflow.data.formats.text_signals import open_text, open_workbook
+    from ecgflow.data.formats.exports import text_of, text_of_workbook
+    from ecgflow.data.formats.text_signals import open_text
 
-    return open_workbook(path, fs) if is_workbook else open_text(path, fs)
+    return open_text(path, text_of_workbook(path) if is_workbook else text_of(path), fs)
 
 
 def _open_gzip(path: Path, fs: float | None) -> Source:

@@ -11,7 +11,6 @@ SEPARATORS = "\t;|, "
 """The least likely to occur inside a cell comes first."""
 TITLES_WITHIN = 50
 BLOCK_BYTES, HEAD_BYTES = 2 << 20, 256 << 10
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 Rows = dict[int, list[str]]
 """Cells by line or row number, from 1."""
@@ -19,11 +18,11 @@ IsTitles = Callable[[list[str]], bool]
 
 
 def encoding_of(data: bytes) -> str:
-    """Among few encodings, since a lone µ among digits fits dozens. Latin-1 fits any bytes."""
-    from charset_normalizer import from_bytes
+    """By a byte-order mark, or else the first that fits. Statistics misjudge tables of digits."""
+    from bs4 import UnicodeDammit
 
-    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf"))
-    return found[0].encoding
+    found = UnicodeDammit(data or b" ", user_encodings=["utf-8", "cp1252", "latin-1"])
+    return str(found.original_encoding)
 
 
 def read_blocks(open_file: Callable[[], BinaryIO], encoding: str, skip: int = 0) -> Iterator[bytes]:

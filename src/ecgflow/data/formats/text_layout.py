@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from statistics import median
 
-from ecgflow.data.formats import delimited, exports, names
+from ecgflow.data.formats import delimited, names
 from ecgflow.data.formats.delimited import split_line
 from ecgflow.data.formats.values import CLOCK, NUMBER, is_missing, to_hertz, to_number
 from ecgflow.data.recording import RecordError, rate_is_supported
@@ -47,7 +47,6 @@ def find_layout(lines: list[str]) -> Layout:
             "it is in no format that ecgflow knows, and has no WFDB header (.hea) beside it; "
             "export the ECG as CSV UTF-8, EDF or WFDB"
         )
-    lines = exports.with_plain_header(lines)
     separator = _separator(lines)
     rows = [split_line(line, separator) for line in lines]
     first = _first_data_row(rows)
@@ -76,7 +75,15 @@ def find_layout(lines: list[str]) -> Layout:
 
 def _are_split(whole: list[str], decimals: list[str]) -> bool:
     """Whether two columns are the halves of numbers such as -0,013."""
-    return "-0" in whole and any(re.fullmatch(r"0\d+", cell) for cell in decimals)
+    digits = [int(cell) for cell in decimals if cell.isdecimal()]
+    if len(digits) < 2 or not any(re.fullmatch(r"0\d+", cell) for cell in decimals):
+        return False
+    return "-0" in whole or (any(re.fullmatch(r"-\d+", cell) for cell in whole) and _leaps(digits))
+
+
+def _leaps(numbers: list[int]) -> bool:
+    """A signal moves smoothly, where the digits after a decimal mark leap about."""
+    return 8 * median(abs(a - b) for a, b in pairwise(numbers)) > median(numbers)
 
 
 def _is_garbled_data(row: list[str]) -> bool:
@@ -142,10 +149,9 @@ def _is_decimal_comma(lines: list[str]) -> bool:
     above = _lines_above_numbers(lines)
     if above and (names.split_unit(above[-1])[1] or names.lead_rank(above[-1]) is not None):
         return True
-    # A second signal moves smoothly, where the digits after a decimal mark leap about.
     first, second = ([int(m[part].replace("\u2212", "-")) for m in pairs] for part in (1, 2))
     counts_rows = all(a < b for a, b in pairwise(first))
-    if counts_rows or 8 * median(abs(a - b) for a, b in pairwise(second)) < median(second):
+    if counts_rows or not _leaps(second):
         return False
     raise RecordError(
         "its rows could be one column with decimal commas or two of whole numbers; "

@@ -6,27 +6,18 @@ import tempfile
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from ecgflow.data.formats import exports
-from ecgflow.data.formats.delimited import (
-    HEAD_BYTES,
-    encoding_of,
-    read_blocks,
-    split_line,
-    text_lines,
-)
-from ecgflow.data.formats.leads import best_leads, choose_leads, with_shown_names
+from ecgflow.data.formats.leads import choose_leads, with_shown_names
 from ecgflow.data.formats.text_cells import Block, BlockParser
 from ecgflow.data.formats.text_columns import TimeColumn, classify_columns, parser_for
-from ecgflow.data.formats.text_layout import Layout, find_layout
 from ecgflow.data.formats.timeline import KEPT_GAP_SECONDS, Runs, UnusableTimes, fit_timeline
 from ecgflow.data.recording import (
     HIGHEST_RATE,
@@ -41,7 +32,6 @@ from ecgflow.data.recording import (
     reading,
     same_rate,
 )
-from ecgflow.errors import EcgflowError
 
 _THREADS = 2
 _HEAD_LINES = 300
@@ -49,9 +39,6 @@ _HEAD_LINES = 300
 _READ_BYTES, _LONGEST_LINE = 1 << 18, 1 << 20
 # Rows may come in batches, so only a longer step in their times is a gap.
 _GAP_SECONDS = 1.0
-
-Text = Callable[[int], Iterator[bytes]]
-"""Gives a table's blocks, after skipping a number of lines."""
 
 
 class _Spill:
@@ -85,67 +72,9 @@ class _Table:
     notes: list[str] = field(default_factory=list)
 
 
-def open_text(path: Path, given_fs: float | None) -> Source:
+def open_text(path: Path, text: exports.Text, given_fs: float | None) -> Source:
     """`given_fs`, in Hz, serves if neither a time column nor the preamble gives the rate."""
-    with path.open("rb") as file:
-        encoding = encoding_of(file.read(HEAD_BYTES))
-    return _open_table(path, partial(read_blocks, lambda: path.open("rb"), encoding), given_fs)
-
-
-def open_workbook(path: Path, given_fs: float | None) -> Source:
-    """The sheet with the most rows."""
-    from ecgflow.data.formats.sheet import read_workbook
-
-    try:
-        rows = max(read_workbook(path.read_bytes()), key=len)
-    except EcgflowError as error:
-        raise RecordError(str(error)) from None
-    cells = (rows.get(number, []) for number in range(1, max(rows, default=0) + 1))
-    return _open_table(path, _in_memory(exports.as_table([], cells)), given_fs)
-
-
-def _in_memory(table: bytes) -> Text:
-    return partial(read_blocks, partial(io.BytesIO, table), "utf-8")
-
-
-def _lines(text: Text) -> list[str]:
-    return [line for block in text(0) for line in text_lines(block.decode())]
-
-
-def _head(text: Text) -> list[str]:
-    head = b""
-    for block in text(0):
-        if len(head := head + block) >= HEAD_BYTES:
-            break
-    return text_lines(head[: head.find(b"\n", HEAD_BYTES) + 1 or None].decode())
-
-
-def _key_column(layout: Layout) -> int | None:
-    is_key = map(exports.names_leads, layout.titles, layout.columns)
-    return next((i for i, found in enumerate(is_key) if found and len(layout.columns) > 1), None)
-
-
-def _as_plain_table(text: Text) -> tuple[Text, Layout]:
-    """With one sample a row and one signal a column."""
-    head, table = _head(text), None
-    if any(map(exports.is_sideways, head)):
-        table = exports.transposed(_lines(text))
-    elif exports.is_labelled(head):
-        table = exports.from_labelled(_lines(text))
-    elif (key := _key_column(layout := find_layout(head))) is not None:
-        time, channels = classify_columns(layout)
-        if values := [channel for channel in channels if channel.index != key]:
-            lines, value = _lines(text), best_leads(values)[0][0].index
-            rows = (split_line(line, layout.separator) for line in lines[layout.first_line - 1 :])
-            above, at = lines[: layout.title_line - 1], time.index if time else None
-            table = exports.from_long_form(above, layout.titles, rows, key, value, at)
-    if table is None:
-        return text, layout
-    return _in_memory(table), find_layout(_head(_in_memory(table)))
-
-
-def _open_table(path: Path, text: Text, given_fs: float | None) -> Source:
-    text, layout = _as_plain_table(text)
+    text, layout = exports.as_plain_table(text)
     time, channels = classify_columns(layout)
 
     def load(chosen: list[Channel]) -> Recording:
@@ -272,13 +201,8 @@ def open_stream(source: io.BufferedIOBase, fs: float | None, lead: str | None) -
             break
     if not lines:
         raise RecordError("no samples came")
-    head_lines = text_lines(b"".join(lines[:_HEAD_LINES]).decode())
-    if exports.is_labelled(head_lines):
-        raise RecordError("its values have labels, as in ECG:512; send the numbers alone")
     with reading("first lines"):
-        layout = find_layout(head_lines)
-    if (key := _key_column(layout)) is not None and len(set(layout.columns[key])) > 1:
-        raise RecordError("its leads take turns in the rows; send one column for each lead")
+        layout = exports.stream_layout(b"".join(lines[:_HEAD_LINES]))
     time, channels = classify_columns(layout)
     chosen, notes = choose_leads(with_shown_names(channels, "column"), lead)
     parser = parser_for(layout, chosen, time)
