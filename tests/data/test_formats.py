@@ -7,8 +7,10 @@ import numpy as np
 import openpyxl
 import pytest
 from exports import ECG, FS, PERSON, SECONDS, V1, table, write_edf, write_wfdb
+from typer.testing import CliRunner
 
 import ecgflow
+from ecgflow.cli.main import app
 from ecgflow.data.annotations import read_labels
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError
@@ -221,6 +223,15 @@ def test_a_long_gap_costs_nothing_and_beats_keep_the_files_clock(tmp_path):
     times = short.beats["time_s"]
     np.testing.assert_allclose(long.beats["time_s"], times + 2e6 * (times > 20), rtol=1e-12)
     assert long.unreadable.iloc[0, :2].tolist() == pytest.approx([15, 2_000_025], abs=0.1)
-    assert "shortened to 10 s" in long.write(tmp_path).read_text("utf-8")
-    with pytest.raises(RecordError, match="split it"):
-        read_labels(long.recording)
+    page = long.write(tmp_path).read_text("utf-8")
+    assert "shortened to 10 s" in page and "555:34:00 at 250 Hz" in page
+    placed = read_labels(long.recording, "ecgflow").beat_samples
+    assert placed.tolist() == short.beats["sample"].tolist()
+
+    def alerts(jump):
+        output = CliRunner().invoke(app, ["monitor", str(tmp_path / f"{jump}.csv")]).stdout
+        return np.array([json.loads(line)["time_s"] for line in output.splitlines()])
+
+    times = alerts(10)
+    assert times.max() > 20
+    np.testing.assert_allclose(alerts(2_000_010), times + 2e6 * (times >= 20), rtol=1e-12)

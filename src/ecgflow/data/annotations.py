@@ -29,11 +29,10 @@ def open_recording(path: Path, leads: list[list[str]]) -> Recording:
 
 def read_labels(recording: Recording, annotator: str = "atr") -> Annotations:
     """Read the WFDB annotations beside a recording: for `a.edf`, `a.edf.atr` or `a.atr`."""
-    recording.check_takes_labels()
     stem = recording.path
     if stem.is_file() and not Path(f"{stem}.{annotator}").exists():
         stem = stem.with_suffix("")
-    return read_annotations(stem, recording.fs, recording.length, annotator)
+    return recording.placed(read_annotations(stem, recording.fs, recording.clock_length, annotator))
 
 
 def read_annotations(stem: Path, fs: float, length: int, annotator: str = "atr") -> Annotations:

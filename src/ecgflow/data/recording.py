@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -64,9 +64,24 @@ class Recording:
         skipped = np.cumsum([0, *self.skips.values()])
         return np.asarray(samples + skipped[np.searchsorted(list(self.skips), samples, "right")])
 
-    def check_takes_labels(self) -> None:
-        if self.skips:
-            raise RecordError("its gaps are too long to place labels across; split it at them")
+    def clock_seconds(self, seconds: float) -> float:
+        """As `on_clock`, for a time."""
+        return seconds + sum(n for at, n in self.skips.items() if at <= seconds * self.fs) / self.fs
+
+    @property
+    def clock_length(self) -> int:
+        return self.length + sum(self.skips.values())
+
+    def placed(self, labels: "Annotations") -> "Annotations":
+        """Labels that count by the file's clock, at the positions of `read`."""
+
+        def place(samples: np.ndarray) -> np.ndarray:
+            for at, skipped in self.skips.items():
+                samples = samples - np.clip(samples - at, 0, skipped)
+            return samples
+
+        beats, changes = place(labels.beat_samples), place(labels.rhythm_samples)
+        return replace(labels, beat_samples=beats, rhythm_samples=changes)
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """Samples by leads, in mV if the unit is known; NaN where missing. Thread-safe."""

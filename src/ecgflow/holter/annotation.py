@@ -84,7 +84,7 @@ class Annotation:
 
     @property
     def seconds(self) -> float:
-        return (self.recording.length + sum(self.recording.skips.values())) / self.recording.fs
+        return self.recording.clock_length / self.recording.fs
 
     @property
     def is_ecg(self) -> bool:
@@ -130,7 +130,7 @@ class Annotation:
         with TemporaryDirectory() as scratch:
             wfdb.write_annotations(plain := Path(scratch, f"beats.{ANNOTATOR}"), marks)
             annotations = plain.read_bytes()
-        # The page draws the signal as it was read, with any long gaps shortened.
+        # The page draws the signal with any long gaps shortened, but tells the true time.
         drawn = self
         if self.recording.skips:
             drawn = replace(self, recording=replace(self.recording, skips={}))
@@ -139,6 +139,7 @@ class Annotation:
             self.labelled.signal,
             drawn.beats,
             drawn.findings,
+            self.recording.clock_seconds,
         )
         files = {
             "beats.csv": _as_csv(beats),

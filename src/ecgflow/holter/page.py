@@ -1,7 +1,7 @@
 """A recording's page: one offline file, drawn as SVG."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,11 @@ def clock(seconds: float) -> str:
 
 
 def render_page(
-    about: Mapping[str, Any], signal: Conditioned, beats: pd.DataFrame, found: Findings
+    about: Mapping[str, Any],
+    signal: Conditioned,
+    beats: pd.DataFrame,
+    found: Findings,
+    true_time: Callable[[float], float],
 ) -> str:
     longest = found.events.sort_values(["beats", "seconds"], ascending=False)
     events = {kind: longest[longest["kind"] == kind] for kind in KINDS}
@@ -40,7 +44,8 @@ def render_page(
         by_kind=events,
         chart=_chart(about["seconds"], beats, found),
         strips=[_strip(title, at, about, signal, beats) for title, at in examples],
-        clock=clock,
+        clock=lambda seconds: clock(true_time(seconds)),
+        true_time=true_time,
         listed=LISTED,
         pause=PAUSE_SECONDS,
     )

@@ -30,6 +30,6 @@ def open_source(file: Path, fs: float | None, lead: str | None) -> Iterator[Stre
             recording = open_file(file, fs, lead)
             size = round(_SECONDS_A_READ * recording.fs)
             chunks = (recording.read(at, at + size) for at in range(0, recording.length, size))
-            yield Stream(recording.fs, recording.notes, chunks)
+            yield Stream(recording.fs, recording.notes, chunks, recording.clock_seconds)
     except RecordError as error:
         raise EcgflowError(f"{'standard input' if str(file) == '-' else file}: {error}") from error

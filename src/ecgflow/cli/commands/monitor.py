@@ -30,4 +30,5 @@ def command(
         for chunk in stream.chunks:
             for alert in monitor.feed(chunk):
                 fields = {k: v for k, v in asdict(alert).items() if k != "until_s"}
-                print(json.dumps(fields), flush=True)
+                times = {k: round(stream.clock(fields[k]), 3) for k in ("time_s", "onset_s")}
+                print(json.dumps(fields | times), flush=True)

@@ -105,7 +105,6 @@ def _look_at(row: Row, cohort: Cohort) -> dict[str, Any]:
 
 def read_beats(file: Path, recording: Recording, cohort: Cohort) -> Annotations:
     """The beats in `file`, under the cohort's `rename`, at the recording's sample numbers."""
-    recording.check_takes_labels()
     if file.suffix.lower() in _TABLES:
         try:
             labels = _from_table(file, recording, cohort)
@@ -113,7 +112,7 @@ def read_beats(file: Path, recording: Recording, cohort: Cohort) -> Annotations:
             raise RecordError(f"in its table of beats, {error}") from None
     else:
         labels = read_annotations(
-            file.with_suffix(""), recording.fs, recording.length, file.suffix[1:]
+            file.with_suffix(""), recording.fs, recording.clock_length, file.suffix[1:]
         )
         symbols = _renamed(labels.beat_symbols.tolist(), cohort)
         if not np.isin(symbols, BEAT_SYMBOLS).all():
@@ -121,7 +120,7 @@ def read_beats(file: Path, recording: Recording, cohort: Cohort) -> Annotations:
         labels = replace(labels, beat_symbols=symbols)
     if not len(labels.beat_samples):
         raise RecordError("its labels hold no beat")
-    return labels
+    return recording.placed(labels)
 
 
 def _renamed(labels: list[str], cohort: Cohort) -> np.ndarray:
@@ -154,7 +153,9 @@ def _from_table(file: Path, recording: Recording, cohort: Cohort) -> Annotations
         refuse(np.isnan(samples), "the time is not a number of seconds")
     else:
         raise RecordError("a column must be titled sample or time_s")
-    refuse((samples < 0) | (samples > recording.length), "the beat lies outside the recording")
+    refuse(
+        (samples < 0) | (samples > recording.clock_length), "the beat lies outside the recording"
+    )
     beats = np.flatnonzero(np.isin(symbols, BEAT_SYMBOLS))
     kept = beats[np.unique(samples[beats], return_index=True)[1]]
     refuse(np.isin(np.arange(len(rows)), np.setdiff1d(beats, kept)), "the beat is given twice")

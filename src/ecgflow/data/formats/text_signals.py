@@ -6,7 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
@@ -188,6 +188,8 @@ class Stream:
     notes: list[str]
     chunks: Iterator[np.ndarray]
     """Samples by leads; NaN where missing."""
+    clock: Callable[[float], float] = float
+    """From seconds of samples to the source's own, which differ after a shortened gap."""
 
 
 def open_stream(source: io.BufferedIOBase, fs: float | None, lead: str | None) -> Stream:

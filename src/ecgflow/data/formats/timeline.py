@@ -61,10 +61,7 @@ class Runs:
                 "the samples there count as missing.",
             ]
         if len(cut):
-            notes.append(
-                f"The longest gaps are shortened to {_SHORTENED_SECONDS} s. After them, times on a "
-                f"page or in alerts are up to {skipped.sum() / fs:,.3f} s behind the file's clock."
-            )
+            notes.append(f"The longest gaps are shortened to {_SHORTENED_SECONDS} s where drawn.")
         skips = dict(zip(middles.tolist(), skipped.tolist(), strict=True))
         return Recording(
             path, fs, runs.length, chosen, notes, runs.with_gaps(read, len(chosen)), skips
