@@ -32,6 +32,8 @@ class Labelled:
     """Seconds since the previous beat; NaN for the first, and across an unreadable stretch."""
     called: dict[str, np.ndarray]
     """See `verdicts`. A beat in an unreadable stretch is Q, with no confidence."""
+    rhythm: np.ndarray | None = None
+    """The sustained rhythm at each beat: N, AFIB, AFL or VFL. None if the model names none."""
 
 
 def label_recording(
