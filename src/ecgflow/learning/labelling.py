@@ -2,7 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +16,7 @@ from ecgflow.signal.filters import clean_chunks, rate_ratio
 from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.segments import beat_segments
 from ecgflow.signal.sliding import runs
+from ecgflow.signal.stretches import no_stretches, touched, within
 
 _SEQUENCES_AT_ONCE = 64
 _ANCHOR_SECONDS = 150
@@ -29,11 +30,24 @@ class Labelled:
     samples: np.ndarray
     """Each beat's position, at the recording's own rate."""
     intervals: np.ndarray
-    """Seconds since the previous beat; NaN for the first, and across an unreadable stretch."""
+    """Seconds since the previous beat; NaN for the first, and across `found.breaks`."""
     called: dict[str, np.ndarray]
-    """See `verdicts`. A beat in an unreadable stretch is Q, with no confidence."""
+    """See `verdicts`. A beat in an unreadable stretch or in flutter is Q, with no confidence."""
     rhythm: np.ndarray | None = None
     """The sustained rhythm at each beat: N, AFIB, AFL or VFL. None if the model names none."""
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What a model makes of the beats that it is shown."""
+
+    probabilities: np.ndarray
+    is_beat: np.ndarray
+    """False for a detection that the model rejects. Beats that the caller gave are all kept."""
+    rhythm: np.ndarray | None = None
+    noise: np.ndarray = field(default_factory=no_stretches)
+    """Rows of start and end in seconds, in any order, that the model cannot read."""
+    flutter: np.ndarray = field(default_factory=no_stretches)
 
 
 def label_recording(
@@ -46,18 +60,37 @@ def label_recording(
     signal = condition(recording.read, recording.length, recording.fs, threads)
     dropouts = _forgive_dropouts(signal)
     found = find_beats(signal, threads)
+    given = samples is not None
     if samples is None:
         times = found.positions / signal.rate
         samples = np.rint(times * recording.fs).astype(np.int64).clip(0, recording.length - 1)
     else:
         times = samples / recording.fs
 
-    # An odd number of edges before a time means that it lies in an unreadable stretch.
-    edges_before = np.searchsorted(found.unreadable.ravel(), times, "right")
-    unreadable = edges_before % 2 == 1
-    intervals = np.diff(times, prepend=np.nan)
-    intervals[(np.diff(edges_before, prepend=0) != 0) | unreadable] = np.nan
+    reading = _read_beats(classifier, recording, signal, times, _intervals(times, found), threads)
+    kept = reading.is_beat | given
+    times, samples = times[kept], samples[kept]
+    found = found.with_flutter(reading.flutter).with_unreadable(reading.noise)
 
+    called = verdicts(classifier.spec, reading.probabilities[kept])
+    unread = within(found.breaks, times)
+    for name, values in called.items():
+        values[unread] = "Q" if name == "predicted" else 0
+    # The model may use an interval across a dropout, but none is reported.
+    found = found.with_unreadable(dropouts, "missing")
+    rhythm = None if reading.rhythm is None else reading.rhythm[kept]
+    return Labelled(signal, found, samples, _intervals(times, found), called, rhythm)
+
+
+def _read_beats(
+    classifier: Classifier,
+    recording: Recording,
+    signal: Conditioned,
+    times: np.ndarray,
+    intervals: np.ndarray,
+    threads: int,
+) -> _Reading:
+    """Call the model on the beats at `times`, whose `intervals` are NaN where unknown."""
     if not len(times):
         probabilities = np.empty((0, len(classifier.spec.classes)), np.float32)
     elif classifier.spec.reads_sequences:
@@ -67,14 +100,13 @@ def label_recording(
         )
     else:
         probabilities = _window_probabilities(classifier, recording, times)
-    called = verdicts(classifier.spec, probabilities)
-    for name, values in called.items():
-        values[unreadable] = "Q" if name == "predicted" else 0
+    return _Reading(probabilities, is_beat=np.ones(len(times), bool))
 
-    # The model may use an interval across a dropout, but none is reported.
-    after = np.searchsorted(times, dropouts[:, 0])
-    intervals[after[after < len(times)]] = np.nan
-    return Labelled(signal, _with_dropouts(found, dropouts), samples, intervals, called)
+
+def _intervals(times: np.ndarray, found: FoundBeats) -> np.ndarray:
+    intervals = np.diff(times, prepend=np.nan)
+    intervals[1:][touched(found.breaks, times[:-1], times[1:])] = np.nan
+    return intervals
 
 
 def _forgive_dropouts(signal: Conditioned) -> np.ndarray:
@@ -86,13 +118,6 @@ def _forgive_dropouts(signal: Conditioned) -> np.ndarray:
         for start, stop in gaps[np.diff(gaps)[:, 0] <= longest].tolist():
             lead[start:stop] = False
     return shared[~signal.missing[shared[:, 0]].all(axis=1)] / signal.rate
-
-
-def _with_dropouts(found: FoundBeats, dropouts: np.ndarray) -> FoundBeats:
-    apart = dropouts[np.searchsorted(found.unreadable.ravel(), dropouts[:, 0], "right") % 2 == 0]
-    stretches = np.vstack([found.unreadable, apart])
-    order, reasons = stretches[:, 0].argsort(), [*found.reasons, *["missing"] * len(apart)]
-    return replace(found, unreadable=stretches[order], reasons=tuple(reasons[i] for i in order))
 
 
 def _without_breaks(intervals: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ placed (`peaks`) and checked (`quality`). Nothing depends on a lead's sign or un
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from ecgflow.signal.filters import CHUNK_SECONDS
 from ecgflow.signal.peaks import main_peaks
 from ecgflow.signal.quality import assess_quality
 from ecgflow.signal.sliding import runs
+from ecgflow.signal.stretches import merged, no_stretches, without
 
 _MARGIN = 30 * RATE
 _SAME_BEAT = REFRACTORY_SECONDS * RATE / 2
@@ -33,6 +34,33 @@ class FoundBeats:
     reasons: tuple[str, ...]
     """For each row of `unreadable`, "missing" or "noise"."""
     is_ecg: bool
+    flutter: np.ndarray = field(default_factory=no_stretches)
+    """Ventricular flutter or fibrillation, in rows like `unreadable`'s and outside those."""
+
+    @property
+    def breaks(self) -> np.ndarray:
+        """The stretches in which no beat counts, and across which no interval does."""
+        return merged(self.unreadable, self.flutter)
+
+    def with_unreadable(self, stretches: np.ndarray, reason: str = "noise") -> "FoundBeats":
+        """Add rows of seconds, in any order. What is flutter, or has another reason, stays so."""
+        same = np.array(self.reasons, str) == reason
+        others = self.unreadable[~same]
+        own = without(merged(self.unreadable[same], stretches), merged(others, self.flutter))
+        rows = np.vstack([others, own])
+        reasons = [kept for kept in self.reasons if kept != reason] + [reason] * len(own)
+        order = rows[:, 0].argsort()
+        return replace(self, unreadable=rows[order], reasons=tuple(reasons[i] for i in order))
+
+    def with_flutter(self, stretches: np.ndarray) -> "FoundBeats":
+        """Add rows of seconds, in any order. They replace noise, but not what is missing."""
+        noisy = np.array(self.reasons, str) == "noise"
+        missing = self.unreadable[~noisy]
+        flutter = without(merged(self.flutter, stretches), missing)
+        rest = replace(
+            self, unreadable=missing, reasons=("missing",) * len(missing), flutter=flutter
+        )
+        return rest.with_unreadable(self.unreadable[noisy])
 
 
 def find_beats(signal: Conditioned, threads: int = 1) -> FoundBeats:
