@@ -42,17 +42,19 @@ def open_wfdb(stem: Path) -> Source:
         indices = [channel.index for channel in chosen]
         # Leads at different rates can share only the frame rate, to which wfdb averages them.
         step = per_frame[indices[0]] if len({per_frame[i] for i in indices}) == 1 else 1
+        # wfdb converts separate leads twice as fast as a table of them.
+        separate = all(per_frame[i] == step for i in indices)
 
         def read(start: int, stop: int) -> np.ndarray:
             first = start // step
             values = wfdb.read_record(
                 stem,
-                layout="expanded" if step > 1 else "uniform",
+                layout="expanded" if separate else "uniform",
                 start=first,
                 stop=-(-stop // step),
                 channels=indices,
             ).signals.values
-            samples = np.column_stack(values) if step > 1 else np.array(values)
+            samples = np.stack(values).T if separate else np.array(values)
             return samples[start - first * step : stop - first * step]
 
         frames = _count_frames(stem) if header.n_frames is None else header.n_frames
