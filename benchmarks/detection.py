@@ -75,7 +75,7 @@ def time_a_day(paths: list[Path], threads: int) -> float:
     recordings = [open_recording(path, LEADS) for path in paths]
     parts = [conditioned(one.read(0, one.length), one.fs).samples for one in recordings]
     samples = np.resize(np.concatenate(parts), (24 * 3600 * RATE, 2))
-    day = Conditioned(samples, np.zeros(samples.shape, bool), RATE)
+    day = conditioned(samples, RATE)
     return fastest(lambda: find_beats(day, threads))
 
 

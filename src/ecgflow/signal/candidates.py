@@ -7,12 +7,13 @@ from scipy.signal import find_peaks
 
 from ecgflow.kernels import njit
 from ecgflow.signal.energy import STEP, Lead
-from ecgflow.signal.sliding import around, band_kernel, convolve
+from ecgflow.signal.fast_filters import convolve
+from ecgflow.signal.sliding import around, band_kernel
 
 _LOWEST = 0.1
 _LEAST_TRUST = 0.03
 _SHAPE_BAND = band_kernel(4, 30)
-_HALF_SHAPE = 14
+_HALF_SHAPE, _ROW = 14, 32
 _SLACK = 3
 """Samples by which two shapes may be shifted to fit."""
 _NEIGHBOURS = 12
@@ -71,31 +72,48 @@ def similarity(candidates: Candidates, beats: np.ndarray) -> np.ndarray:
     return _similarity(candidates.shapes, candidates.weights, beats, following)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _similarity(
     shapes: np.ndarray, weights: np.ndarray, beats: np.ndarray, following: np.ndarray
 ) -> np.ndarray:
+    leads, shifts = shapes.shape[1], 2 * _SLACK + 1
+    # Each shape is laid out as one row, which fills whole vector registers.
+    theirs = np.zeros((len(beats), leads * _ROW), np.float32)
+    their_power = np.zeros((len(beats), leads), np.float32)
+    for index in range(len(beats)):
+        for lead in range(leads):
+            for sample in range(2 * _HALF_SHAPE):
+                value = shapes[beats[index], lead, _SLACK + sample]
+                theirs[index, lead * _ROW + sample] = value
+                their_power[index, lead] += value * value
+    mine, my_power = np.zeros((shifts, leads * _ROW), np.float32), np.empty(shifts, np.float32)
     result = np.zeros(len(shapes))
     for own in range(len(shapes)):
+        for shift in range(shifts):
+            power = np.float32(1e-12)
+            for lead in range(leads):
+                weight = np.float32(weights[own, lead])
+                for sample in range(2 * _HALF_SHAPE):
+                    value = shapes[own, lead, np.uint64(shift + sample)]
+                    mine[shift, np.uint64(lead * _ROW + sample)] = weight * value
+                    power += weight * value * value
+            my_power[shift] = power
         best = second = 0.0
         for turn in range(2 * _NEIGHBOURS):
             # Nearest first, on alternate sides, since the search ends at two good matches.
             index = following[own] + (turn // 2 if turn % 2 else -1 - turn // 2)
             if index < 0 or index >= len(beats) or beats[index] == own:
                 continue
-            match = 0.0
-            for shift in range(2 * _SLACK + 1):
-                shared, total = 0.0, 1e-12
-                for lead in range(shapes.shape[1]):
-                    product = power = np.float32(0)
-                    for sample in range(2 * _HALF_SHAPE):
-                        mine = shapes[own, lead, shift + sample]
-                        theirs = shapes[beats[index], lead, _SLACK + sample]
-                        product += mine * theirs
-                        power += mine * mine + theirs * theirs
-                    shared += weights[own, lead] * product
-                    total += weights[own, lead] * power
-                match = max(match, 2 * shared / total)
+            match, other, power = 0.0, np.uint64(index), np.float32(0)
+            for lead in range(leads):
+                power += np.float32(weights[own, lead]) * their_power[other, lead]
+            for shift in range(shifts):
+                shared = np.float32(0)
+                for start in range(0, leads * _ROW, _ROW):
+                    for sample in range(_ROW):
+                        column = np.uint64(start + sample)
+                        shared += mine[shift, column] * theirs[other, column]
+                match = max(match, 2 * shared / (my_power[shift] + power))
             second = max(second, min(best, match))
             best = max(best, match)
             if second > ALIKE:

@@ -70,7 +70,9 @@ def find_beats(signal: Conditioned, threads: int = 1) -> FoundBeats:
     count = max(1, math.ceil(length / (CHUNK_SECONDS * RATE)))
     size = max(1, math.ceil(length / count / RATE)) * RATE
     with ThreadPoolExecutor(threads) as pool:
-        chunks = pool.map(lambda at: _search(signal, at, at + size), range(0, length, size))
+        chunks = (pool.map if threads > 1 else map)(
+            lambda at: _search(signal, at, at + size), range(0, length, size)
+        )
         peaks, gone, noisy, is_ecg = zip(*chunks, strict=True)
 
     positions = np.sort(np.concatenate(peaks))

@@ -7,11 +7,11 @@ from scipy.ndimage import grey_closing, maximum_filter1d
 from scipy.signal import find_peaks
 
 from ecgflow.signal.conditioning import RATE
+from ecgflow.signal.fast_filters import convolve
 from ecgflow.signal.sliding import (
     around,
     band_kernel,
     block_maxima,
-    convolve,
     running_quantile,
 )
 

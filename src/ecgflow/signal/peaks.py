@@ -3,7 +3,8 @@
 import numpy as np
 
 from ecgflow.signal.energy import Lead
-from ecgflow.signal.sliding import around, convolve
+from ecgflow.signal.fast_filters import convolve
+from ecgflow.signal.sliding import around
 
 _SMOOTHING = np.array([1, 4, 6, 4, 1], np.float32) / 16
 _REACH = 9

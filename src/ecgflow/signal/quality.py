@@ -24,6 +24,8 @@ def assess_quality(
     """Whether up to an hour is an ECG, by the beats chosen in it; and which seconds are noise."""
     absent = np.stack([blocks(lead.missing, RATE).mean(axis=1) > 0.5 for lead in leads])
     present = ~np.asarray(absent.all(axis=0))
+    if not present.any():
+        return False, present
     tones = np.stack([_tone(lead) for lead in leads])
     convincing = _convincing(leads, tones, candidates, chosen, alike)
     doubtful = present.copy()
@@ -103,7 +105,7 @@ def _loud(lead: Lead, readable: np.ndarray) -> np.ndarray:
 
 
 def _mostly(marks: np.ndarray, count: int = _DOUBT_SECONDS) -> np.ndarray:
-    return running_quantile(marks.astype(np.float32), count, 0.5) > 0
+    return running_quantile(marks, count, 0.5) > 0
 
 
 def _lasting(marks: np.ndarray, count: int) -> np.ndarray:
