@@ -1,6 +1,7 @@
 """`ecgflow.annotate`, which the command of that name calls too."""
 
 import hashlib
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,48 +9,79 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecgflow.data.outputs import input_digest
+from ecgflow.data.beat_times import from_array
+from ecgflow.data.formats.beat_times import open_beat_times
 from ecgflow.data.readers import open_array, open_file
+from ecgflow.data.recording import RecordError
 from ecgflow.errors import EcgflowError
-from ecgflow.holter.annotation import PACKAGED_MODEL, Annotation, annotate_recording, load_model
+from ecgflow.holter.annotation import PACKAGED_MODEL, Annotation
+from ecgflow.holter.labelling import annotate_beat_times, annotate_recording, load_model
+from ecgflow.holter.source import digest_later
 from ecgflow.models.classifiers import Classifier
 
 Model = str | PathLike[str] | Classifier | None
 
 
 def annotate(
-    source: str | PathLike[str] | ArrayLike,
+    source: str | PathLike[str] | ArrayLike | None = None,
     *,
     fs: float | None = None,
     lead: str | None = None,
     beats: str | None = None,
     model: Model = None,
+    rr: ArrayLike | None = None,
+    times: ArrayLike | None = None,
 ) -> Annotation:
-    """Find and label the beats of a recording.
+    """Find and label the beats of a recording, and name its rhythms.
 
     Args:
-        source: A recording's file; or samples, as one lead or as samples by two leads.
+        source: A file of an ECG, of RR intervals or of beat times; or an ECG's samples, as one
+            lead or as samples by two leads.
         fs: Samples a second, for an array or a file that does not say.
         lead: The one lead of a file to read. By default, its best one or two.
         beats: A WFDB annotator, such as `atr`, whose beat positions replace the detector's.
         model: A run's folder or an MLflow model URI. By default, the packaged model.
+        rr: In place of `source`, RR intervals in s or ms; with `fs`, in samples. NaN is a gap.
+        times: In place of `source`, rising beat times, likewise.
 
     Returns:
-        The tables `beats` and `unreadable`, `findings` and `notes`; `write(folder)` saves them.
+        The tables `beats`, `episodes` and `unreadable`; `burden_percent`, `findings` and `notes`.
+        `write(folder)` saves them.
 
     Raises:
         EcgflowError: With the cause, if the file or the model cannot be used.
     """
+    if sum(given is not None for given in (source, rr, times)) != 1:
+        raise EcgflowError("Give one of `source`, `rr` and `times`.")
     classifier = choose_model(model)
     if isinstance(source, str | PathLike):
-        recording = open_file(Path(source), fs, lead)
-        name = recording.path.stem if recording.path.is_file() else recording.path.name
-        return annotate_recording(name, input_digest(Path(source)), recording, classifier, beats)
+        return _annotate_file(Path(source), fs, lead, beats, classifier)
     if lead or beats:
         raise EcgflowError("`lead` and `beats` apply to files, not to an array.")
+    if source is None:
+        values = np.asarray(times if rr is None else rr)
+        series = from_array(values, rr is None, fs)
+        return annotate_beat_times("beats", _array_digest(values), series, classifier)
+    if fs is None:
+        raise RecordError("an array of samples needs its rate, `fs`; give RR intervals as `rr`")
     recording = open_array(source, fs)
-    samples = hashlib.sha256(np.ascontiguousarray(source).data).hexdigest()
-    return annotate_recording("signal", samples, recording, classifier)
+    return annotate_recording("signal", _array_digest(source), recording, classifier)
+
+
+def _annotate_file(
+    path: Path, fs: float | None, lead: str | None, beats: str | None, classifier: Classifier
+) -> Annotation:
+    if not lead and (series := open_beat_times(path, fs, beats)):
+        return annotate_beat_times(series.path.stem, digest_later(series.path), series, classifier)
+    recording = open_file(path, fs, lead)
+    name = recording.path.stem if recording.path.is_file() else recording.path.name
+    return annotate_recording(name, digest_later(recording.path), recording, classifier, beats)
+
+
+def _array_digest(values: ArrayLike) -> Callable[[], str]:
+    """Taken at once, since nothing would show that the caller had changed the array."""
+    digest = hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
+    return lambda: digest
 
 
 def choose_model(model: Model) -> Classifier:

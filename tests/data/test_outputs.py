@@ -43,6 +43,20 @@ def test_anything_else_is_kept_whole(record, tmp_path, spoil, cause):
     assert contents(out) == before
 
 
+def test_an_input_is_hashed_only_to_write_and_never_after_it_changed(record, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(outputs, "sha256", None)
+        stale = ecgflow.annotate(record)
+    write_record(record, simulate_record(0, 2, 20))
+    ecgflow.annotate(record).write(out := tmp_path / "new")
+    with pytest.raises(EcgflowError, match="another input of that name"):
+        stale.write(out)
+
+    orphan = ecgflow.annotate(record)
+    record.with_suffix(".dat").unlink()
+    assert orphan.write(tmp_path / "other") == orphan.write(tmp_path / "other")
+
+
 def test_a_write_that_was_cut_short_blocks_nothing(tmp_path, monkeypatch):
     own = outputs.Outputs(tmp_path / "a", "input")
     own.write({"a": b"1", "b": b"1"})

@@ -12,6 +12,7 @@ from wfdb.processing import compare_annotations
 
 import ecgflow
 from ecgflow.cli.main import app
+from ecgflow.data.annotations import BEAT_SYMBOLS, read_annotations
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
 from ecgflow.holter.annotation import PACKAGED_MODEL
@@ -99,7 +100,8 @@ def test_few_beats_give_valid_files_that_say_why(tmp_path, count):
     assert f"too few beats ({count})" in result.write(tmp_path).read_text("utf-8")
     assert result.is_ecg
     assert len(pd.read_csv(tmp_path / "signal.beats.csv")) == count
-    assert len(wfdb.read_annotations(tmp_path / "signal.ecgflow").sample) == count
+    symbols = wfdb.read_annotations(tmp_path / "signal.ecgflow").symbol
+    assert sum(symbol in BEAT_SYMBOLS for symbol in symbols) == count
 
 
 @pytest.mark.parametrize(
@@ -131,7 +133,7 @@ def test_events_of_a_worked_example():
         "V couplet",
     ]
     assert found.events.iloc[2, 1:].tolist() == pytest.approx([14.4, 0.8, 3, 150])
-    assert found.as_dict()["burden_percent"]["V"] == pytest.approx(600 / 13)
+    assert found.burden_percent["V"] == pytest.approx(600 / 13)
 
 
 def test_a_batch_goes_on_past_bad_files_and_says_so(tmp_path, monkeypatch):
@@ -154,8 +156,9 @@ def test_a_batch_goes_on_past_bad_files_and_says_so(tmp_path, monkeypatch):
     beats = pd.read_csv(tmp_path / "out" / "holter.beats.csv")
     assert list(beats)[:4] == ["sample", "time_s", "label", "confidence"]
     assert "V" in labels_of_true_beats(beats)
-    marks = wfdb.read_annotations(tmp_path / "out" / "holter.ecgflow")
-    assert (marks.sample.tolist(), marks.symbol) == (list(beats["sample"]), list(beats["label"]))
+    marks = read_annotations(tmp_path / "out" / "holter", FS, len(LEAD), "ecgflow")
+    assert marks.beat_samples.tolist() == list(beats["sample"])
+    assert marks.beat_symbols.tolist() == list(beats["label"])
     summary = json.loads((tmp_path / "out" / "holter.summary.json").read_text())
     assert summary["beats"]["V"] == (beats["label"] == "V").sum()
 

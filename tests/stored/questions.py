@@ -33,7 +33,7 @@ def call(*arguments):
 def annotate(model):
     model = model if model.startswith("models:/") else run_folder(model)
     call("annotate", f"{RECORD}.hea", "--model", model, "--out", out := mkdtemp(dir="."))
-    return pd.read_csv(f"{out}/{RECORD}.beats.csv")
+    return pd.read_csv(f"{out}/{RECORD}.beats.csv").drop(columns="rhythm", errors="ignore")
 
 
 def pyfunc(method):

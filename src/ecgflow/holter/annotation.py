@@ -1,113 +1,141 @@
-"""A recording's labelled beats, and the files that they are saved as."""
+"""What `ecgflow.annotate` returns."""
 
-import io
-import os
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
-import numpy as np
 import pandas as pd
-import torch
-import wfdb
 
-from ecgflow.data.annotations import read_labels
 from ecgflow.data.outputs import Outputs
 from ecgflow.data.recording import Recording
 from ecgflow.errors import EcgflowError
-from ecgflow.holter.findings import LABELS, Findings, findings
-from ecgflow.holter.page import render_page
-from ecgflow.learning.labelling import Labelled, label_recording
-from ecgflow.models.classifiers import Classifier, load_classifier
-from ecgflow.models.saving import SPEC
+from ecgflow.holter.episodes import joined
+from ecgflow.holter.files import ANNOTATOR, as_csv, as_wfdb
+from ecgflow.holter.findings import Findings
+from ecgflow.holter.page import duration, percent, render_page
+from ecgflow.holter.rhythms import RHYTHMS
+from ecgflow.holter.timeline import Timeline
+from ecgflow.learning.labelling import Labelled
 from ecgflow.storage import as_json
 
 FORMAT = 1
 PACKAGED_MODEL = Path(__file__).with_name("model")
-ANNOTATOR = "ecgflow"
 _FEW_BEATS = 10
-_MOST_THREADS = 4
 
 
-def load_model(folder: Path) -> Classifier:
-    if not (folder / SPEC).is_file():
-        raise EcgflowError(
-            f"{folder} holds no {SPEC}: name a run's folder, or an MLflow model URI."
-        )
-    classifier = load_classifier(folder)
-    if classifier.spec.classes != list(LABELS):
-        raise EcgflowError(
-            f"That model tells {', '.join(classifier.spec.classes)} apart. "
-            "Choose a run of an experiment whose task is `aami`."
-        )
-    return classifier
+@dataclass(frozen=True)
+class Ecg:
+    recording: Recording
+    labelled: Labelled
+    as_read: Timeline
+    """By the recording's samples, in which long gaps are shortened."""
 
 
 @dataclass(frozen=True)
 class Annotation:
-    """What `ecgflow.annotate` returns. Times and intervals are in seconds."""
+    """Times and intervals are in seconds."""
 
     name: str
-    recording: Recording
-    labelled: Labelled
+    path: Path
+    timeline: Timeline
+    reader_notes: list[str]
     simulated_model: bool
-    source: str
-    """A digest of the input, by which `write` knows its own earlier results."""
+    source: Callable[[], str]
+    """Gives a digest of the input, by which `write` knows its own earlier results."""
+    ecg: Ecg | None = None
+    """None if the input held beat times alone."""
 
-    @cached_property
+    @property
     def beats(self) -> pd.DataFrame:
         """A row a beat: `sample` (at the recording's rate), `time_s`, `label` (its AAMI class),
-        `confidence` (0 to 1), `rr_s` (NaN after an unreadable stretch) and class probabilities.
+        `confidence` (0 to 1), `rr_s` (NaN after an unreadable stretch), class probabilities, and
+        `rhythm` (empty in an unreadable stretch).
         """
-        samples, called = self.recording.on_clock(self.labelled.samples), dict(self.labelled.called)
-        columns = {
-            "sample": samples,
-            "time_s": samples / self.recording.fs,
-            "label": called.pop("predicted"),
-            "confidence": called.pop("confidence"),
-            "rr_s": self.labelled.intervals,
-        }
-        return pd.DataFrame(columns | called)
+        return self.timeline.beats
 
-    @cached_property
+    @property
+    def episodes(self) -> pd.DataFrame:
+        """A row for each stretch of a rhythm other than N: `rhythm`, `start_s`, `end_s`, `seconds`,
+        `beats`, `rate`, and whether it `resumes` one that a brief unreadable stretch cut off.
+        """
+        return self.timeline.episodes
+
+    @property
     def unreadable(self) -> pd.DataFrame:
         """`start_s`, `end_s`, and the `reason`: `missing` or `noise`."""
-        found = self.labelled.found
-        fs = self.recording.fs
-        edges = (self.recording.on_clock(found.unreadable * fs) / fs).clip(max=self.seconds)
-        return pd.DataFrame(edges, columns=["start_s", "end_s"]).assign(reason=found.reasons)
+        return self.timeline.unreadable_table
 
-    @cached_property
+    @property
     def findings(self) -> Findings:
-        return findings(self.beats)
+        return self.timeline.findings
+
+    @property
+    def burden_percent(self) -> dict[str, float | None]:
+        """`S` and `V`, of the beats; `AF` and `AFL`, of readable time, or None if not assessed."""
+        return self.timeline.burden_percent
 
     @property
     def seconds(self) -> float:
-        return self.recording.clock_length / self.recording.fs
+        return self.timeline.seconds
+
+    @property
+    def recording(self) -> Recording:
+        return self._needed_ecg().recording
+
+    @property
+    def labelled(self) -> Labelled:
+        return self._needed_ecg().labelled
 
     @property
     def is_ecg(self) -> bool:
         """False for a signal that is something else. A flat one is only empty."""
-        return self.labelled.found.is_ecg or set(self.labelled.found.reasons) <= {"missing"}
+        if self.ecg is None:
+            return True
+        return self.ecg.labelled.found.is_ecg or set(self.timeline.reasons) <= {"missing"}
+
+    @property
+    def headline(self) -> str:
+        """The beats by label, and any fibrillation or flutter, in one line."""
+        counts, seconds = self.findings.counts, self.episodes.groupby("rhythm")["seconds"].sum()
+        by_label = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        parts = [f"{sum(counts.values()):,} beats ({by_label})"]
+        for key, name in (("AF", "AF"), ("AFL", "atrial flutter")):
+            if burden := self.burden_percent[key]:
+                parts.append(f"{name} for {percent(burden)} of readable time")
+        if "VFL" in seconds:
+            parts.append(f"{RHYTHMS['VFL']} for {duration(seconds['VFL'])}")
+        return "; ".join(parts)
 
     @cached_property
     def notes(self) -> list[str]:
         """Warnings for whoever reads the labels."""
-        notes, count = list(self.recording.notes), len(self.beats)
-        lost = (self.unreadable["end_s"] - self.unreadable["start_s"]).sum()
+        notes, count = list(self.reader_notes), len(self.beats)
+        readable = self.timeline.readable_seconds
         if self.simulated_model:
             notes.append("The model was trained on simulated data: its labels support no claim.")
         if not self.is_ecg:
             return [*notes, "This signal is no ECG, or too noisy to be recognised as one."]
-        if lost:
+        if self.ecg is None:
             notes.append(
-                f"{lost:,.2f} s of {self.seconds:,.1f} s are unreadable (flat, missing or noisy); "
-                "beats there are missed, or labelled Q."
+                "These labels come from timing alone, which cannot tell S from V for sure. "
+                "A pause may be a beat that the device missed. Confirm any finding on an ECG."
+            )
+        if self.timeline.sustained is None:
+            notes.append(
+                "Atrial fibrillation and flutter were not assessed, since this model does not "
+                "name them: the rhythm N does not rule them out."
+            )
+        if len(self.unreadable):
+            why = "(flat, missing or noisy); beats there are missed, or labelled Q"
+            notes.append(
+                f"{self.seconds - readable:,.2f} s of {self.seconds:,.1f} s are unreadable "
+                f"{why if self.ecg else '(gaps, or intervals that no heart makes)'}."
             )
         if count < _FEW_BEATS:
             notes.append(
-                f"The {self.seconds - lost:.1f} s of readable signal hold too few beats ({count}) "
+                f"The {readable:.1f} s of readable signal hold too few beats ({count}) "
                 "to compare with each other, so any labels are uncertain."
             )
         return notes
@@ -118,73 +146,37 @@ class Annotation:
         Raises:
             EcgflowError: If one is there already, unless this input gave it and it is unedited.
         """
-        beats = self.beats
-        marks = wfdb.Annotation(
-            "beats",
-            ANNOTATOR,
-            beats["sample"].to_numpy(),
-            list(beats["label"]),
-            fs=self.recording.fs,
-        )
-        # wfdb accepts fewer characters in a name than file systems do.
-        with TemporaryDirectory() as scratch:
-            wfdb.write_annotations(plain := Path(scratch, f"beats.{ANNOTATOR}"), marks)
-            annotations = plain.read_bytes()
-        # The page draws the signal with any long gaps shortened, but tells the true time.
-        drawn = self
-        if self.recording.skips:
-            drawn = replace(self, recording=replace(self.recording, skips={}))
-        page = render_page(
-            drawn._about() | {"name": self.name, "in_millivolts": self.recording.in_millivolts},
-            self.labelled.signal,
-            drawn.beats,
-            drawn.findings,
-            self.recording.clock_seconds,
-        )
         files = {
-            "beats.csv": _as_csv(beats),
-            ANNOTATOR: annotations,
-            "summary.json": as_json(self._about() | self.findings.as_dict()),
-            "html": page.encode(),
+            "beats.csv": as_csv(self.beats),
+            ANNOTATOR: as_wfdb(self.timeline),
+            "summary.json": as_json(self._about() | self.timeline.as_dict()),
+            "html": self._page().encode(),
         }
-        outputs = Outputs(Path(folder, f"{self.name}.html"), self.source)
+        outputs = Outputs(Path(folder, f"{self.name}.html"), self.source())
         outputs.write({f"{self.name}.{suffix}": content for suffix, content in files.items()})
         return outputs.page
 
-    def _about(self) -> dict[str, object]:
+    def _page(self) -> str:
+        about, drawn = self._about() | {"name": self.name}, self.timeline
+        if self.ecg is None:
+            return render_page(about, drawn, joined(self.episodes))
+        # The page draws the signal with any long gaps shortened, but tells the true time.
+        drawn = self.ecg.as_read if self.recording.skips else drawn
+        episodes = joined(drawn.episodes.assign(resumes=self.episodes["resumes"]))
+        return render_page(about, drawn, episodes, (self.recording, self.labelled.signal))
+
+    def _about(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
-            "fs": self.recording.fs,
+            "fs": self.timeline.fs,
             "seconds": self.seconds,
-            "leads": self.recording.lead_names,
+            "leads": self.recording.lead_names if self.ecg else [],
+            "timing_only": self.ecg is None,
             "is_ecg": self.is_ecg,
             "notes": self.notes,
-            "unreadable": self.unreadable.round(3).to_dict("records"),
         }
 
-
-def annotate_recording(
-    name: str, source: str, recording: Recording, classifier: Classifier, beats: str | None = None
-) -> Annotation:
-    """`beats` names a WFDB annotator whose beat positions to use; its labels are not read."""
-    samples = read_labels(recording, beats).beat_samples if beats else None
-    # Whole sequences side by side use the cores better than torch's threads within one.
-    threads_before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        labelled = label_recording(classifier, recording, samples, threads)
-    finally:
-        torch.set_num_threads(threads_before)
-    return Annotation(name, recording, labelled, classifier.spec.simulated, source)
-
-
-def _as_csv(beats: pd.DataFrame) -> bytes:
-    """pyarrow writes a day's beats ten times faster than pandas."""
-    import pyarrow.csv
-
-    rounded = beats.astype(dict.fromkeys(beats.select_dtypes(np.floating), float)).round(4)
-    options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
-    table, out = pyarrow.Table.from_pandas(rounded, preserve_index=False), io.BytesIO()
-    pyarrow.csv.write_csv(table, out, options)
-    return out.getvalue()
+    def _needed_ecg(self) -> Ecg:
+        if self.ecg is None:
+            raise EcgflowError(f"{self.name} holds beat times alone, and this needs an ECG.")
+        return self.ecg

@@ -1,12 +1,11 @@
 """What labelled beats add up to: heart rate, burden, couplets, runs and pauses."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ecgflow.signal.sliding import runs
+from ecgflow.holter.rhythms import PAUSE_SECONDS, in_a_row
 
 LABELS = {
     "N": "normal or bundle-branch block",
@@ -15,7 +14,6 @@ LABELS = {
     "F": "fusion",
     "Q": "paced or unclassified",
 }
-PAUSE_SECONDS = 2.0
 _RATE_INTERVALS = 8
 
 
@@ -30,23 +28,18 @@ class Findings:
     events: pd.DataFrame
     """`kind`, `start_s`, `seconds`, `beats` and `rate` of each couplet, run and pause."""
 
-    def as_dict(self) -> dict[str, Any]:
+    @property
+    def burden_percent(self) -> dict[str, float]:
         total = max(1, sum(self.counts.values()))
-        return {
-            "beats": self.counts,
-            "burden_percent": {name: 100 * self.counts[name] / total for name in "SV"},
-            "mean_heart_rate": self.mean_rate,
-            "events": self.events.round(3).to_dict("records"),
-        }
+        return {name: 100 * self.counts[name] / total for name in "SV"}
 
 
 def findings(beats: pd.DataFrame) -> Findings:
-    """No event spans an unreadable stretch, where `rr_s` is NaN."""
+    """No event or rate spans an unreadable stretch or flutter, where `rr_s` is NaN."""
     labels, times, intervals = (beats[name].to_numpy() for name in ("label", "time_s", "rr_s"))
     events = []
     for label in "VS":
-        follows = (labels[1:] == label) & (labels[:-1] == label) & (intervals[1:] < PAUSE_SECONDS)
-        for first, last in runs(follows).tolist():
+        for first, last in in_a_row(labels == label, intervals < PAUSE_SECONDS, 2).tolist():
             count, seconds = last - first + 1, times[last] - times[first]
             kind = f"{label} {'couplet' if count == 2 else 'run'}"
             events.append(

@@ -26,11 +26,14 @@ class RunModel(PythonModel):
         given = cast("dict[str, Any]", model_input)
         if spec.reads_sequences:
             from ecgflow.data.readers import open_array
+            from ecgflow.holter.timeline import Timeline
             from ecgflow.learning.labelling import label_recording
 
             recording = open_array(given["signal"], float(np.asarray(given["fs"]).item()))
             labelled = label_recording(self.classifier, recording)
             beats = pd.DataFrame({"sample": labelled.samples, **labelled.called})
+            if labelled.rhythm is not None:
+                beats["rhythm"] = Timeline.of_recording(recording, labelled).beats["rhythm"]
             return beats.rename(columns={"predicted": "label"})
         arrays = {name: np.asarray(given[name], np.float32) for name in spec.shapes}
         return pd.DataFrame(self.classifier.predict_proba(arrays), columns=spec.classes)

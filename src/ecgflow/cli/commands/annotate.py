@@ -8,14 +8,14 @@ from ecgflow.errors import EcgflowError
 
 
 def command(
-    files: Annotated[list[Path], Argument(help="WFDB, EDF, CSV, DICOM and more.", readable=False)],
+    files: Annotated[list[Path], Argument(help="ECGs, or files of RR intervals.", readable=False)],
     out: Annotated[Path, Option(help="The folder for the results.")],
     beats: Annotated[str | None, Option(help="Use this annotator's beats, such as atr.")] = None,
     fs: Annotated[float | None, Option(help="Samples a second, if a file lacks it.")] = None,
     lead: Annotated[str | None, Option(help="Read this lead alone.")] = None,
     model: Annotated[str | None, Option(help="A run's folder or MLflow model URI.")] = None,
 ) -> None:
-    """Label each beat N, S, V, F or Q, and write a table, WFDB annotations and a page."""
+    """Label each beat and rhythm, and write a table, WFDB annotations and a page."""
     from ecgflow.api import annotate, choose_model
 
     classifier = choose_model(model)
@@ -29,8 +29,8 @@ def command(
         try:
             result = annotate(file, fs=fs, lead=lead, beats=beats, model=classifier)
             # Some file systems take names that differ in case for one.
-            first = written.setdefault(result.name.casefold(), result.recording.path)
-            if first != result.recording.path:
+            first = written.setdefault(result.name.casefold(), result.path)
+            if first != result.path:
                 raise EcgflowError(f"its results would replace those of {first}; use another --out")
             page = result.write(out)
         except Exception as error:  # Even a fault of ours must not cost the rest of the batch.
@@ -38,11 +38,7 @@ def command(
             print(f"Error: {file}: {cause}", file=sys.stderr)
             failures += 1
             continue
-        counts = ", ".join(f"{count:,} {name}" for name, count in result.findings.counts.items())
-        print(
-            f"{file}: {sum(result.findings.counts.values()):,} beats ({counts}); see {page}",
-            flush=True,
-        )
+        print(f"{file}: {result.headline}; see {page}", flush=True)
         for note in result.notes:
             print(f"  {note}", file=sys.stderr)
         failures += not result.is_ecg

@@ -1,0 +1,18 @@
+"""What the page's drawings share."""
+
+import numpy as np
+
+
+def path(across: np.ndarray, down: np.ndarray) -> str:
+    """An SVG path that lifts the pen at each NaN."""
+    known = np.isfinite(down)
+    pens = np.where(np.r_[False, known[:-1]], "L", "M")
+    points = zip(pens[known], across[known], down[known], strict=True)
+    return "".join(f"{pen}{x:.1f} {y:.1f}" for pen, x, y in points)
+
+
+def dots(across: np.ndarray, down: np.ndarray) -> str:
+    """A path that a round pen draws as dots. Those on one whole unit are drawn once."""
+    points = np.rint(np.column_stack([across, down]))
+    known = points[np.isfinite(points).all(axis=1)].astype(int)
+    return "".join(f"M{x} {y}h0" for x, y in np.unique(known, axis=0).tolist())
