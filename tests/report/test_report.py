@@ -1,4 +1,5 @@
 import io
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,10 +13,11 @@ from ecgflow.config.load import load_config
 from ecgflow.config.root import STUDIES
 from ecgflow.config.svm import WaveExperiment
 from ecgflow.report.figure_data import figure_data, spreadsheet_csv
-from ecgflow.report.page import write_results
+from ecgflow.report.page import Section, _compare, write_results
 from ecgflow.report.published import load_paper
 from ecgflow.report.style import new_figure
 from ecgflow.report.summary import SCORE_COLUMNS, Summary
+from ecgflow.report.templates import render
 from ecgflow.report.verdicts import Estimate, Evidence, assess
 from ecgflow.seals import seal
 from ecgflow.studies.svm.summary import _published
@@ -24,7 +26,8 @@ TUTORIAL = ("ecg5000", "paper", "source-protocol", "balanced_accuracy")
 
 
 def facts(preset):
-    return load_config({"preset": preset}).model_dump(mode="json") | {"records": {"ecg5000": 5000}}
+    records = {"ecg5000": 5000, "cardiology": 313, "chapman": 10_246}
+    return load_config({"preset": preset}).model_dump(mode="json") | {"records": records}
 
 
 WHOLE_DS2 = {"records_used": {"ds1-ds2": 44}}
@@ -112,12 +115,52 @@ def test_the_paper_preset_meets_every_setting_that_a_comparison_needs(study):
             assert name not in needed or not condition.difference(PAPER | WHOLE_DS2)
 
 
-def test_part_of_ds2_is_not_comparable_with_published_scores():
-    paper = load_paper("beats")
-    needs = paper.tables[0].needs
-    assert not paper.differences(needs, STANDARD | WHOLE_DS2)
-    few = STANDARD | {"records_used": {"ds1-ds2": 6}}
-    assert paper.differences(needs, few) == ["Records used: 6 here; 44 there."]
+def shown(study, scores, settings):
+    """The text of a study's published tables and claims."""
+    paper, evidence = load_paper(study), Evidence(score_table(study, scores), settings, False)
+    section = Section(
+        study,
+        paper,
+        [assess(paper, claim, evidence) for claim in paper.claims],
+        SimpleNamespace(
+            about={"simulated": False, "notes": [], "pages": {}, "captions": {}}, headline=dict
+        ),
+        [_compare(paper, table, evidence) for table in paper.tables],
+    )
+    empty = {"abouts": [], "sources": {}, "libraries": {}, "verdicts": [], "left_out": {}}
+    return render(
+        "ecgflow.report", "report.html", name="a", warning="", sections=[section], **empty
+    )
+
+
+@pytest.mark.parametrize(
+    ("study", "address", "departure", "reason"),
+    [
+        (
+            "beats",
+            ("ds1-ds2", "best", "main", "f1_V"),
+            {"records_used": {"ds1-ds2": 6}},
+            "Records used: 6 here; 44 there.",
+        ),
+        ("anomaly", TUTORIAL, STANDARD, "Epochs: 12 here; 150 there."),
+        ("continual", ("domain", "clops", "main", "average_auc"), STANDARD, "Data: ptb-xl here"),
+        (
+            "continual",
+            ("class", "clops", "main", "average_auc"),
+            {"records": {"cardiology": 30}},
+            "patients: 30 here",
+        ),
+        ("svm", ("wisconsin", "grid", "main", "accuracy_unnested"), {"svm": {}}, "Data: none here"),
+    ],
+)
+def test_a_score_stands_beside_published_ones_only_on_their_records_and_protocol(
+    study, address, departure, reason
+):
+    scores = {address: (0.123, 0.1, 0.2)}
+    assert "0.123" in shown(study, scores, PAPER | WHOLE_DS2)
+    text = shown(study, scores, PAPER | WHOLE_DS2 | departure)
+    assert "0.123" not in text
+    assert re.search(f"Our scores are left out of [^<]*{reason}", text)
 
 
 @pytest.mark.parametrize(

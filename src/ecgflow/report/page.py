@@ -57,24 +57,22 @@ class Line:
     title: str
     spread: float | None
     cells: list[tuple[float | None, Estimate | None]]
-    notes: list[int]
-    """Numbers of the footnotes that say why it is not comparable."""
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """A paper's table, with those of our scores whose records and protocol are its own."""
+
     table: Table
     lines: list[Line]
-    obstacles: list[str]
-    """Why none of it is comparable."""
-    footnotes: list[str]
+    left_out: dict[str, list[str]]
+    """By the reasons, the titles of the rows whose scores are left out; no titles if all are."""
     remarks: list[str]
 
     @property
-    def paired(self) -> list[bool]:
-        """For each column, whether any row has a published value and a place for ours."""
-        columns = zip(*map(self.table.cells, self.table.rows), strict=True)
-        return [any(where and value is not None for where, value in one) for one in columns]
+    def paired(self) -> bool:
+        """Whether any row has both a published value and ours, so that each needs a column."""
+        return any(None not in cell for line in self.lines for cell in line.cells)
 
 
 @dataclass(frozen=True)
@@ -210,11 +208,13 @@ def _compare(paper: Paper, table: Table, evidence: Evidence) -> Comparison:
     obstacles = ["These results have none of its scores."]
     if every:
         obstacles = evidence.obstacles(paper, table.needs, every)
-    footnotes: dict[str, int] = {}
-    lines = []
+    lines, left_out = [], {" ".join(obstacles): list[str]()} if obstacles else {}
     for row, own, scores in zip(table.rows, cells, found, strict=True):
-        reasons = evidence.obstacles(paper, row.needs, scores) if scores else []
-        notes = [footnotes.setdefault(r, len(footnotes) + 1) for r in reasons if r not in obstacles]
-        lines.append(Line(row.title, row.spread, own, notes))
+        reasons = obstacles or (evidence.obstacles(paper, row.needs, scores) if scores else [])
+        if reasons and not obstacles:
+            left_out.setdefault(" ".join(reasons), []).append(row.title)
+        shown = [(theirs, None if reasons else ours) for theirs, ours in own]
+        if any(cell != (None, None) for cell in shown):
+            lines.append(Line(row.title, row.spread, shown))
     remarks = paper.differences(table.remarks, evidence.facts) if not obstacles else []
-    return Comparison(table, lines, obstacles, list(footnotes), remarks)
+    return Comparison(table, lines, left_out, remarks)

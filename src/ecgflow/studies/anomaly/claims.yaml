@@ -41,11 +41,11 @@ tables:
       Abnormal beats right: {metric: sensitivity}
       Accuracy: {metric: balanced_accuracy}
     rows:
-      - {title: "The tutorial, beside our “paper”", where: {method: paper}, needs: [training, tutorial],
+      - {title: "The tutorial (ours: paper)", where: {method: paper}, needs: [training, tutorial],
          published: [0.9793, 0.9793, 0.9793]}
-      - {title: "The write-up, beside our “best”", where: {method: best}, published: [0.9724, 1, 0.9862]}
+      - {title: "The write-up (ours: best)", where: {method: best}, published: [0.9724, 1, 0.9862]}
   - title: Other results on ECG5000
-    source: From the papers' abstracts. Ours score every abnormal beat.
+    source: From the papers' abstracts.
     where: {experiment: ecg5000}
     needs: [others]
     columns: {AUC: {metric: auc}, Sensitivity: {metric: sensitivity}}

@@ -20,6 +20,7 @@ conditions:
     - {what: An optimiser of its own, setting: continual.methods.clops.optimiser}
   class:
     - {what: Data, setting: continual.scenarios.class.source, value: cardiology}
+    - {what: Cardiology's patients, setting: records.cardiology, must: reach, value: 313}
     - {what: Limit on patients, setting: continual.scenarios.class.most_patients}
     - {what: Epochs a task, setting: continual.scenarios.class.epochs, must: reach, value: 20}
     - {what: Frames in a step, setting: continual.scenarios.class.optimiser.batch_size, value: 16}
@@ -29,6 +30,7 @@ conditions:
        value: [[AFIB, AVB_TYPE2], [BIGEMINY, EAR], [IVR, JUNCTIONAL], [NOISE, NSR], [SVT, TRIGEMINY], [VT, WENCKEBACH]]}
   time:
     - {what: Data, setting: continual.scenarios.time.source, value: chapman}
+    - &chapman {what: "Chapman's records, at least", setting: records.chapman, must: reach, value: 10000}
     - {what: Limit on patients, setting: continual.scenarios.time.most_patients}
     - {what: Epochs a task, setting: continual.scenarios.time.epochs, must: reach, value: 20}
     - {what: Frames in a step, setting: continual.scenarios.time.optimiser.batch_size, value: 256}
@@ -43,6 +45,7 @@ conditions:
     - {what: Leads, setting: continual.scenarios.domain.tasks.leads, value: [I, II, III, aVL, aVR, aVF, V1, V2, V3, V4, V5, V6]}
   institute:
     - {what: Data, setting: continual.scenarios.institute.source, value: chapman}
+    - *chapman
     - {what: Limit on patients, setting: continual.scenarios.institute.most_patients}
     - {what: Epochs a task, setting: continual.scenarios.institute.epochs, must: reach, value: 60}
     - {what: Frames in a step, setting: continual.scenarios.institute.optimiser.batch_size, value: 256}

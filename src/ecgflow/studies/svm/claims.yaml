@@ -36,13 +36,13 @@ tables:
     source: From Boardman's slides.
     where: {method: grid}
     remarks: [validation]
-    columns: {His protocol: {metric: accuracy_unnested}, "Nested, by person": {metric: accuracy}}
+    columns: {His protocol: {metric: accuracy_unnested}}
     rows:
       - {title: "Wisconsin", where: {experiment: wisconsin}, needs: [wisconsin], published: [0.969], spread: 0.0018}
       - {title: "Iris, setosa", where: {experiment: iris-1}, needs: [iris-1], published: [1]}
       - {title: "Iris, versicolor", where: {experiment: iris-2}, needs: [iris-2], published: [0.969], spread: 0.0055}
       - {title: "Iris, virginica", where: {experiment: iris-3}, needs: [iris-3], published: [0.971], spread: 0.0077}
-      - {title: "Retinal A, 38 × 145, beside perg", where: {experiment: perg}, needs: [retinas], published: [0.947]}
+      - {title: "Retinal A, 38 × 145", where: {experiment: perg}, needs: [retinas], published: [0.947]}
       - {title: "Retinal B, 14 × 145", published: [0.994]}
       - {title: "Retinal B, 14 × 14,935", published: [0.908]}
 
