@@ -53,6 +53,16 @@ def test_only_the_needed_files_are_taken_and_only_once(tmp_path, publisher):
     assert publisher.requests == [(LISTING, 0)]
 
 
+def test_the_listing_is_read_again_only_once_it_has_changed(tmp_path, publisher, monkeypatch):
+    wanted = fetched(local(tmp_path, publisher.url))
+    listing = wanted.listing()
+    with monkeypatch.context() as patch:
+        patch.delattr(Path, "open")
+        assert wanted.listing() == listing
+    (wanted.folder / LISTING).write_text("")
+    assert wanted.index() is None
+
+
 def test_without_a_mirror_the_catalogs_address_is_used(tmp_path, publisher):
     assert fetched(local(tmp_path, None, url=f"{publisher.url}/{ADDRESS}/")).is_fetched()
 

@@ -29,7 +29,6 @@ Origin = Path | str
 """A folder or URL that holds a source's files."""
 
 
-@cache
 def parse_listing(content: bytes) -> dict[str, str]:
     """File names and checksums from a `SHA256SUMS.txt`."""
     checksums = {}
@@ -42,7 +41,20 @@ def parse_listing(content: bytes) -> dict[str, str]:
 
 
 def _read_listing(folder: Path) -> dict[str, str]:
-    return parse_listing((folder / LISTING).read_bytes())
+    return _parsed_listing(file := (folder / LISTING).absolute(), _state(file))
+
+
+@cache
+def _parsed_listing(file: Path, state: tuple[int, ...]) -> dict[str, str]:
+    return parse_listing(file.read_bytes())
+
+
+def _state(file: Path) -> tuple[int, ...]:
+    """What changes when a file does. Planning asks often, and a download may come between."""
+    with suppress(OSError):
+        status = file.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return ()
 
 
 def select(names: Iterable[str], patterns: list[str]) -> list[str]:
@@ -67,6 +79,7 @@ class LocalCopy:
     mirror: str | None
     foreseen: dict[str, str] = field(default_factory=dict, kw_only=True)
     """For a simulated source, a listing to plan by before its records are written."""
+    _indexes: dict[object, Path | None] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def origins(self) -> list[Origin]:
@@ -96,6 +109,14 @@ class LocalCopy:
 
     def index(self) -> Path | None:
         """The folder that has the source's listing and tables: its own, or else a mirror's."""
+        names = (LISTING, f"{LISTING}.sha256", *self.source.tables)
+        folders = filter(None, (self.folder, self._mirrored()))
+        states = tuple(_state(folder / name) for folder in folders for name in names)
+        if states not in self._indexes:
+            self._indexes[states] = self._find_index()
+        return self._indexes[states]
+
+    def _find_index(self) -> Path | None:
         with suppress(FileNotFoundError, EcgflowError):
             if self._has_own_index():
                 return self.folder

@@ -1,5 +1,6 @@
 """What a result was made from."""
 
+import os
 import platform
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -47,15 +48,17 @@ def _library_versions() -> dict[str, str]:
 def _code_version() -> dict[str, Any]:
     """The commit of the project's folder or, if that is no repository, of the package's."""
     for folder in (Path.cwd(), Path(__file__).parent):
-        if commit := _git(folder, "rev-parse", "--verify", "HEAD"):
-            changed = _git(folder, "status", "--porcelain", "-uno", "--", ":/", ":/!dvc.lock")
+        if commit := git("rev-parse", "--verify", "HEAD", folder=folder):
+            changed = git("status", "--porcelain", "-uno", "--", ":/", ":/!dvc.lock", folder=folder)
             return {"ecgflow": version("ecgflow"), "git_commit": commit, "git_dirty": bool(changed)}
     return {"ecgflow": version("ecgflow"), "git_commit": "none", "git_dirty": False}
 
 
-def _git(folder: Path, *arguments: str) -> str:
+def git(*arguments: str, folder: Path | None = None) -> str | None:
+    """What it prints; None if it fails, or is not installed."""
     command = ["git", "--no-optional-locks", *arguments]
     try:
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout.strip()
+        done = subprocess.run(command, cwd=folder, capture_output=True)
     except FileNotFoundError:
-        return ""
+        return None
+    return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")

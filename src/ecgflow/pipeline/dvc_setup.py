@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-import subprocess
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import yaml
 from ecgflow.config.load import read_yaml, workflow_home
 from ecgflow.config.root import Config
 from ecgflow.errors import EcgflowError
+from ecgflow.learning.provenance import git as git
 from ecgflow.pipeline.plan import RESULTS
 
 PIPELINE, INPUTS = Path("dvc.yaml"), Path(".inputs")
@@ -30,6 +31,8 @@ def set_up(config: Config, files: list[Path], arguments: list[str]) -> None:
     if any(argument.startswith("mirror=") for argument in arguments):
         raise EcgflowError("dvc.yaml goes into git, so give the mirror as ECGFLOW_MIRROR instead.")
     stages = _adapted(config, [*map(_inside, files)], arguments)
+    if not shutil.which("git"):
+        raise EcgflowError("DVC needs git, which is not installed.")
     if git("rev-parse", "--git-dir") is None:
         git("init")
     for name in (".gitignore", ".dvcignore"):
@@ -76,15 +79,6 @@ def add_lines(file: Path, lines: Iterable[str]) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("ab") as end:
             end.write(b"\n" * (held[-1:] not in b"\n") + b"\n".join(new) + b"\n")
-
-
-def git(*arguments: str) -> str | None:
-    """What it prints; None if it fails."""
-    try:
-        done = subprocess.run(["git", *arguments], capture_output=True)
-    except FileNotFoundError:
-        raise EcgflowError("DVC needs git, which is not installed.") from None
-    return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
 
 
 def _inside(path: Path) -> str:

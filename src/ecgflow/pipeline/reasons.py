@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from ecgflow.data.formats.sheet import listed
 from ecgflow.keys import PENDING
 from ecgflow.learning.runs import ABOUT, Run, flattened
 from ecgflow.seals import sealed_files, wrong_files
@@ -17,7 +18,7 @@ _MOST_NAMED = 4
 def why_due(run: Run) -> str:
     """What is wrong with its folder, or else how it differs from its latest namesake."""
     if damaged := wrong_files(run.folder, sealed_files(run.folder)):
-        return f"{_listed(damaged)} is damaged or missing"
+        return f"{listed(damaged, _MOST_NAMED)} is damaged or missing"
     if draft_of(run.folder).exists():
         return "it was interrupted, and resumes"
     earlier = _latest_runs(run.folder.parent).get(run.folder.name.removesuffix(run.key))
@@ -30,7 +31,7 @@ def why_due(run: Run) -> str:
     if not (before := read_json(earlier).get("key_parts")):
         return "an earlier ecgflow ran it"
     changes = [
-        f"{kind} changed ({_listed(names)})"
+        f"{kind} changed ({listed(names, _MOST_NAMED)})"
         for kind, now in to_jsonable_python(run.key_parts).items()
         if (names := _differences(flattened(before[kind]), flattened(now)))
     ]
@@ -46,8 +47,3 @@ def _latest_runs(study: Path) -> dict[str, Path]:
 
 def _differences(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
     return sorted(name for name in before | now if before.get(name) != now.get(name))
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
