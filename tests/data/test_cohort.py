@@ -155,10 +155,10 @@ def test_every_mistake_is_reported_at_once_before_any_job(project, ward):
     (ward / "w1.dat").write_bytes((ward / "w1.dat").read_bytes()[:-300])
     write_edf(ward / "copy.edf", open_file(ward / "w0").read(0, 20 * FS)[:, 1], [(9, "N")])
     rows = {
-        "gone.edf,a,,train,": "there is no file gone.edf",
+        "gone.edf,a,,train,": "the file that column 1 names is not in",
         "w0.hea,b,,train,": "the file is on row 2 too",
         "4.csv,,,train,360": "the patient is not given",
-        "5.csv,MRN7003,,train,360": "the set is train, but row 5 puts this patient in test",
+        "5.csv,MRN7003,,train,360": "row 5 puts this patient in another set",
         "6.csv,c,,train,fast": "the rate is not a number of Hz",
         "7.csv,d,,train,360": "in its table of beats, line 3: that is no label of a beat",
         "8.csv,e,,train,360": "in its table of beats, line 3: the beat lies outside",
@@ -172,7 +172,7 @@ def test_every_mistake_is_reported_at_once_before_any_job(project, ward):
         assert f"row {number}: {mistake}" in output
     assert "row 3: cannot read its signal" in output
     assert "row 9: no beat labels" in output
-    assert not any(word in output for word in ("Traceback", "rule ", "MRN", "Doe"))
+    assert not any(word in output for word in ("Traceback", "rule ", "MRN", "Doe", "gone"))
 
 
 def test_a_change_reruns_what_depends_on_it_and_opens_nothing_else(ward, monkeypatch):

@@ -1,3 +1,4 @@
+import base64
 import gzip
 import json
 import struct
@@ -6,7 +7,7 @@ import edfio
 import numpy as np
 import openpyxl
 import pytest
-from exports import ECG, FS, PERSON, SECONDS, V1, table, write_edf, write_wfdb
+from exports import ECG, FS, PERSON, SECONDS, V1, comma, table, write_edf, write_wfdb
 from typer.testing import CliRunner
 
 import ecgflow
@@ -56,6 +57,12 @@ SHAPES = {
     "hours": lambda: table("Time (h),ECG\n", lambda i, t, x: f"{t / 3600:.10f},{x}"),
     "remarks": lambda: table(
         "time,ECG\n", lambda i, t, x: f"{t},{x}" + {9: ',by="Doe, Jane"', 99: ',5" tape'}.get(i, "")
+    ),
+    "open quotation marks": lambda: table(
+        "t,ECG,note\n", lambda i, t, x: f"{t},{x}," + '"5 cm' * (i in (900, 2000))
+    ),
+    "long form, respelt": lambda: table(
+        "# fs=250\nlead,value\n", lambda i, t, x: f"V1,{V1[i]}\n{'II' if i % 9 else 'ii'},{x}"
     ),
     "hiss first": lambda: table("t,Jane,Doe\n", lambda i, t, x: f"{t},{HISS[i]},{x}"),
     "breath and muscle first": lambda: table(
@@ -124,7 +131,14 @@ def test_twenty_kilohertz(tmp_path):
 
 @pytest.mark.parametrize(
     ("head", "row", "first"),
-    [("t,ecg\n", "{0},{1}", "0.0,-0.0x8"), ("fs=250\necg\n", "{1}", "5?12")],
+    [
+        ("t,ecg\n", "{0},{1}", "0.0,-0.0x8"),
+        ("t (s),II (mV)\n", "{0},{1}", "about 0,1..2"),
+        ("fs=250\nindex,ecg\n", "0,{1}", "xk,x7"),
+        ("fs=250\necg\n", "{1}", "5?12"),
+        ("fs=250\necg\n", "{1}", "about -0.09"),
+        ("fs=250\n", "{1}", "?5.1"),
+    ],
 )
 def test_a_garbled_first_row_keeps_its_place(tmp_path, head, row, first):
     (path := tmp_path / "a.csv").write_text(
@@ -132,6 +146,53 @@ def test_a_garbled_first_row_keeps_its_place(tmp_path, head, row, first):
     )
     np.testing.assert_allclose(first_lead(path), [np.nan, *ECG[1:]], atol=1e-6)
     assert f"from line {len(head.splitlines()) + 1}," in " ".join(open_file(path).notes)
+
+
+def test_a_damaged_line_of_a_serial_plotter_keeps_its_place(tmp_path):
+    (path := tmp_path / "a.txt").write_text(
+        table("", lambda i, t, x: "!" if i == 9 else f"ECG:{x}")
+    )
+    np.testing.assert_allclose(first_lead(path, fs=FS), [*ECG[:9], np.nan, *ECG[10:]], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "resaved",
+    [
+        ";".join,
+        "\t".join,
+        ", ".join,
+        lambda cells: ",".join(f'"{cell}"' for cell in cells),
+        lambda cells: ",".join([*cells, "", ""][:3]),
+        lambda cells: ",".join([*cells[1::-1], *cells[2:]]),
+        lambda cells: ";".join(cells[::-1]),
+    ],
+)
+def test_a_watchs_decimal_commas_that_were_split_over_two_columns(tmp_path, resaved):
+    head = "Name,Jane Doe\nMessrate,250,414 Hertz\n\nAbleitung,Ableitung I\nEinheit,µV\n\n"
+    microvolts = ECG * 1000 + np.random.default_rng(0).uniform(-0.5, 0.5, len(ECG))
+    lines = table(head, lambda i, t, x: comma(x), values=microvolts).splitlines()
+    text = "\n".join(resaved(line.split(",")) for line in lines)
+    (path := tmp_path / "a.csv").write_text(text, "utf-8")
+    recording = open_file(path)
+    assert (recording.fs, recording.lead_names) == (250.414, ["I"])
+    np.testing.assert_allclose(recording.read(0, len(ECG))[:, 0], microvolts / 1000, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "titles"),
+    [
+        ("cp1251", "t,ЭКГ (мкВ),Дыхание"),
+        ("gbk", "t,心电图 (μV),呼吸"),
+        ("cp932", "t,\u2160,\u2162"),  # Roman numerals, whose second bytes are T and V.
+        ("cp932", "t,ECG (\uff4dV),呼吸"),
+    ],
+)
+def test_another_code_page_loses_names_with_a_note_and_never_scales(tmp_path, encoding, titles):
+    text = table(f"{titles}\n", lambda i, t, x: f"{t},{x},{BREATH[i]}")
+    (path := tmp_path / "a.csv").write_text(text, encoding)
+    assert_is_ecg(path)
+    assert "V" not in open_file(path).lead_names
+    assert "save it as UTF-8" in " ".join(open_file(path).notes)
 
 
 @pytest.mark.parametrize(
@@ -171,6 +232,27 @@ def test_ishne_with_a_lead_fault(tmp_path):
     counts[0] = -32768
     (path := tmp_path / "a.ecg").write_bytes(header + counts.tobytes())
     np.testing.assert_allclose(first_lead(path), [np.nan, *ECG[1:]], atol=1e-6)
+
+
+def test_muse_gives_its_rhythm_strip_and_not_its_median_beat(tmp_path):
+    def waveform(kind, length):
+        leads = "".join(
+            f"<LeadData><LeadAmplitudeUnitsPerBit>4.88</LeadAmplitudeUnitsPerBit>"
+            f"<LeadAmplitudeUnits>MICROVOLTS</LeadAmplitudeUnits><LeadID>{name}</LeadID>"
+            f"<WaveFormData>{base64.encodebytes(counts[:length].astype('<i2').tobytes()).decode()}"
+            "</WaveFormData></LeadData>"
+            for name, counts in (("V1", np.rint(V1 / 0.00488)), ("II", np.rint(ECG / 0.00488)))
+        )
+        about = f"<WaveformType>{kind}</WaveformType><SampleBase>{FS}</SampleBase>"
+        return f"<Waveform>{about}{leads}</Waveform>"
+
+    (path := tmp_path / "a.xml").write_text(
+        '<?xml version="1.0" encoding="ISO-8859-1"?>\n<!DOCTYPE RestingECG SYSTEM "restecg.dtd">\n'
+        "<RestingECG><PatientDemographics><PatientLastName>Doe</PatientLastName>"
+        f"</PatientDemographics>{waveform('Median', 300)}{waveform('Rhythm', 2500)}</RestingECG>"
+    )
+    np.testing.assert_allclose(first_lead(path), ECG[:2500], atol=0.0025)
+    assert open_file(path).lead_names == ["II", "V1"]
 
 
 @pytest.mark.parametrize("noise", [0, 1])

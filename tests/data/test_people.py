@@ -22,7 +22,7 @@ SAME = [
 def test_a_cohort_finds_one_person_on_both_sides(tmp_path, ids):
     rows = [f"{file},{one},{file}" for file, one in zip(("train", "test"), ids, strict=True)]
     (sheet := tmp_path / "sheet.csv").write_text("\n".join(["file,patient,set", *rows]), "utf-8")
-    with pytest.raises(EcgflowError, match="row 2 puts this patient in train"):
+    with pytest.raises(EcgflowError, match="row 2 puts this patient in another set"):
         read_rows("ward", Cohort(sheet=sheet))[1].report()
 
 

@@ -70,6 +70,7 @@ def test_a_table_reads_the_same_however_it_is_saved(path, reader):
         path.write_text(joined(","), encoding)
         assert list(READERS[reader](path)) == ["N", "V"]
         assert read_sheet(path, ["patient"]).cells("patient") == ["José", "007"]
+        assert bool(read_sheet(path, ["patient"]).notes) == (encoding == "cp1252")
     book = openpyxl.Workbook()
     for row in (["Ward 7"], *ROWS):
         book.active.append(row)
@@ -87,6 +88,11 @@ def test_an_ambiguous_table_is_refused_with_its_cause(path, read):
         path.write_bytes(content)
         with pytest.raises(EcgflowError, match=cause):
             read(path)
+
+
+def test_a_full_stop_makes_no_new_class(path):
+    path.write_text("file,label,patient,x\na 1.csv,Ill,a,1\na 2.csv,ill.,b,2\n")
+    assert cohort_labels(path) == read_waves(path, "label").labels.tolist() == ["Ill", "Ill"]
 
 
 def test_labels_keep_their_spaces_and_may_come_through_a_pipe():

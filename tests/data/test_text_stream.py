@@ -32,6 +32,7 @@ TEXTS = {
     "blank": table("Sample Rate,250 Hz\n\n", lambda i, t, x: "" if 900 < i < 1500 else f"{x}"),
     "remark": table("time,ECG\n", lambda i, t, x: f"{t:.3f},{x}" + ',by="Doe, Jane"' * (i == 2000)),
     "totals": table("time,ECG\n", lambda i, t, x: f"{t:.3f},{x}") + "112485.0,17.2\n",
+    "open quote": table("t,ECG,note\n", lambda i, t, x: f"{t},{x}," + '"5 cm' * (i in (900, 2000))),
     "gap": table("time,ECG\n", lambda i, t, x: f"{t + 4 * (t > 9):.3f},{x}"),
 }
 

@@ -1,4 +1,5 @@
 import csv
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -147,7 +148,7 @@ def test_tables_read_the_same_however_they_are_saved(tmp_path):
             [r[i] for r in ROWS] for i in (0, 1)
         ]
         assert table.positions.tolist() == list(range(-20, 100, 10))
-    assert "These columns are not used: age, note." in read_waves(files[3], "Class", "Person").notes
+    assert "These columns are not used: 16, 17." in read_waves(files[3], "Class", "Person").notes
 
 
 def test_measurements_lose_their_identifier_and_incomplete_rows(tmp_path):
@@ -162,13 +163,13 @@ def test_measurements_lose_their_identifier_and_incomplete_rows(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (changed(0, 1, "Klass"), "nearest is 'Klass'"),
-        (changed(0, 0, "class"), "2 columns are titled"),
-        (changed(3, 4, "1.5 mV"), "row 4 has a cell under '0 ms'"),
-        (changed(3, 4, "1,5"), "row 4 has a cell"),
-        (changed(3, 4, "1e200"), "row 4 has a cell"),
-        (changed(5, 0, ""), "row 6 has no 'Person'"),
-        (changed(5, 1, "odd"), "'odd' is in 1"),
+        (changed(0, 1, "Klass"), "nearest is in row 1, column 2"),
+        (changed(0, 0, "class"), "columns 1, 2 are all titled"),
+        (changed(3, 4, "1.5 mV"), "row 4, column 5 is no plain number"),
+        (changed(3, 4, "1,5"), "row 4, column 5"),
+        (changed(3, 4, "1e200"), "row 4, column 5"),
+        (changed(5, 0, ""), "row 6, column 1 names no person"),
+        (changed(5, 1, "odd"), "'the class of row 6' is in 1"),
         ([TITLES, *ROWS, [*ROWS[0], 5]], "row 26 has more cells"),
         ([TITLES, *([r[0], "ill", *r[2:]] for r in ROWS)], "two classes"),
         ([TITLES, *([r[0], r[2], *r[2:]] for r in ROWS)], "at most 10 classes"),
@@ -187,12 +188,20 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, content, message):
         file.write_bytes(content)
     elif content:
         write(file, content)
-    with pytest.raises(EcgflowError, match=f"bad.csv: .*{message}"):
+    with pytest.raises(EcgflowError, match=f"bad.csv: .*{message}") as refusal:
         own_table.study_table(file, "Class", "Person", tmp_path / "out", None, [], 700)
     assert not (tmp_path / "out").exists()
+    assert not re.search(r"\b(Klass|ms|odd|ill|well)\b", str(refusal.value).partition("bad.csv")[2])
 
 
-def test_the_command_finds_the_difference_and_keeps_text_as_text(tmp_path, monkeypatch):
+def test_a_misspelt_option_is_answered_with_a_place(tmp_path):
+    file = write(tmp_path / "a.csv", [TITLES, *ROWS])
+    for group, positive, place in (("Persons", None, "column 1"), (None, "wel", r"row \d+")):
+        with pytest.raises(EcgflowError, match=f"the nearest is in {place}$"):
+            own_table.study_table(file, "Class", group, tmp_path, positive, [], 700)
+
+
+def test_the_command_finds_the_difference_and_keeps_text_as_text(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(own_table, "PROTOCOL", WaveProtocol(**QUICK))
     monkeypatch.chdir(tmp_path)
     odd = "=<img src=x>$_{"
@@ -200,7 +209,11 @@ def test_the_command_finds_the_difference_and_keeps_text_as_text(tmp_path, monke
         tmp_path / "mine.csv", [TITLES, *([r[0], r[1].replace("ill", odd), *r[2:]] for r in ROWS)]
     )
     command = "waveforms mine.csv --label Class --group Person --max-waves 21"
-    assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+    caplog.set_level("INFO", "ecgflow")
+    done = CliRunner().invoke(app, command, catch_exceptions=False)
+    said = done.output + caplog.text
+    assert done.exit_code == 0 and "column 3 to column 14" in said
+    assert not any(word in said for word in (odd, " ms"))
     found = pd.read_csv("mine.significance.csv").query("measure == 'fisher' and window == 1")
     assert found["position"][found["significant"]].tolist() == [40, 50, 60]
     rows = pd.read_csv("mine.predictions.csv").query("method == 'best'")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ecgflow.data.cohort.rows import files_of
+from ecgflow.data.readers import wfdb_stem
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import digest
 from ecgflow.seals import sha256
@@ -20,9 +21,8 @@ FORMAT = 1
 
 def input_digest(path: Path) -> str:
     """Of a file's content; for a WFDB record, of its header and signal files."""
-    header = Path(f"{path.with_suffix('') if path.is_file() else path}.hea")
-    is_record = header.is_file() and (not path.is_file() or path.suffix in (".hea", ".dat", ".mat"))
-    return digest([sha256(file) for file in files_of(header if is_record else path, None)])
+    main = Path(f"{stem}.hea") if (stem := wfdb_stem(path)) else path
+    return digest([sha256(file) for file in files_of(main, None)])
 
 
 @dataclass(frozen=True)

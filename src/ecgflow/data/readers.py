@@ -23,6 +23,7 @@ from ecgflow.data.recording import (
     reading,
     unread_format,
 )
+from ecgflow.errors import EcgflowError
 
 _EDF_OPENINGS = (b"0       ", b"\xffBIOSEMI")
 
@@ -71,7 +72,7 @@ def open_array(samples: ArrayLike, fs: float | None) -> Recording:
 
 def _open_source(path: Path, fs: float | None) -> Source:
     """Each format's library is imported only when needed, since they are slow to load."""
-    if stem := _wfdb_stem(path):
+    if stem := wfdb_stem(path):
         from ecgflow.data.formats.wfdb_record import open_wfdb
 
         return open_wfdb(stem)
@@ -102,10 +103,20 @@ def _open_source(path: Path, fs: float | None) -> Source:
             return source
     if not is_workbook and (name := format_name(opening, path.suffix.lower())):
         raise unread_format(name)
-    from ecgflow.data.formats.exports import text_of, text_of_workbook
     from ecgflow.data.formats.text_signals import open_text
 
-    return open_text(path, text_of_workbook(path) if is_workbook else text_of(path), fs)
+    return open_text(path, fs, _longest_sheet(path) if is_workbook else None)
+
+
+def _longest_sheet(path: Path) -> str:
+    from ecgflow.data.formats.exports import as_table
+    from ecgflow.data.formats.sheet import read_workbook
+
+    try:
+        rows = max(read_workbook(path.read_bytes()), key=len)
+    except EcgflowError as error:
+        raise RecordError(str(error)) from None
+    return as_table([], (rows.get(n + 1, []) for n in range(max(rows, default=1))))
 
 
 def _open_gzip(path: Path, fs: float | None) -> Source:
@@ -132,7 +143,8 @@ def _open_npy(path: Path, fs: float | None) -> Source:
     return Source([Channel(index, "", None) for index in range(values.shape[1])], load, "column")
 
 
-def _wfdb_stem(path: Path) -> Path | None:
+def wfdb_stem(path: Path) -> Path | None:
+    """The stem of the WFDB record that `path` names, if it names one."""
     stems = [] if path.is_file() else [path]
     if path.suffix.lower() in (".hea", ".dat", ".mat"):
         stems.append(path.with_suffix(""))

@@ -74,6 +74,8 @@ def convert_cohort(local: CohortCopy, cohorts: dict[str, Cohort]) -> None:
             draft.write_text("".join(f"{listing[file]} {file}\n" for file in sorted(listing)))
         about = {"stamp": local.sheet_stamp(rows, stamps), "listing": digest(listing)}
         write_json(folder / MANIFEST, {"format": FORMAT, **about, "records": records})
+    for note in mistakes.notes:
+        log.warning("%s: %s", cohort.sheet, note)
     people = len({row.patient for row in rows})
     log.info("%s has %d recordings of %d patients.", local.name, len(rows), people)
     for other, count in shared_patients(local.name, cohorts).items():

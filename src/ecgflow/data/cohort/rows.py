@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ecgflow.config.schema import Cohort
 from ecgflow.data.formats.sheet import bare, person_key, plain, read_sheet
@@ -59,6 +60,8 @@ class Mistakes:
     """Gathers a sheet's mistakes, so that one run reports them all."""
 
     heading: str
+    notes: list[str]
+    """On how the sheet was read."""
     rows_of: dict[str, list[int]] = field(default_factory=dict)
 
     def add(self, row: int, mistake: str) -> None:
@@ -70,22 +73,26 @@ class Mistakes:
             for mistake, rows in sorted(self.rows_of.items(), key=lambda item: item[1][0])
         ]
         if lines:
-            raise EcgflowError("\n".join([self.heading, *lines]))
+            raise EcgflowError("\n".join([self.heading, *lines, *self.notes]))
 
 
 def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
     """The rows whose recording can be opened to look for more mistakes, and those found so far."""
     folder = (cohort.folder or cohort.sheet.parent).expanduser().absolute()
     try:
-        table = _table(cohort)
+        table, columns, notes = _table(cohort)
         if not folder.is_dir():
             raise EcgflowError(f"its recordings' folder, {folder}, is not there")
     except (EcgflowError, OSError) as error:
         raise EcgflowError(f"Cannot use {cohort.sheet}, the sheet of {name}: {error}.") from None
-    rows, mistakes = [], Mistakes(f"In {cohort.sheet}, the sheet of {name}:")
+    rows, mistakes = [], Mistakes(f"In {cohort.sheet}, the sheet of {name}:", notes)
     first_with_file: dict[str, int] = {}
     first_set: dict[str, tuple[str, int]] = {}
-    spellings = {plain(label): label for label in cohort.classes}
+    spellings = {_label_key(label): label for label in cohort.classes}
+
+    def absent(column: str) -> str:
+        return f"the file that column {columns[column] + 1} names is not in {folder}"
+
     for number, cells in table.items():
         found: list[str] = []
         patient = person_key(cells["patient"])
@@ -93,13 +100,13 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
         if plain(cells["patient"]) in _NOTHING:
             found.append("the patient is not given")
         elif side and (first := first_set.setdefault(patient, (side, number)))[0] != side:
-            found.append(f"the set is {side}, but row {first[1]} puts this patient in {first[0]}")
+            found.append(f"row {first[1]} puts this patient in another set")
         if "set" in cells and side in ("", "all"):
             found.append("the set needs a name, other than `all`")
         labels = _labels(cells["label"], cohort, spellings, found) if cohort.frame_seconds else []
         rate = _rate(cells.get("rate", ""), found)
         if not (file := _find_recording(folder, cells["file"])):
-            found.append(_absent(folder, cells["file"]))
+            found.append(absent("file") if cells["file"] else "the file is not given")
         elif (earlier := first_with_file.setdefault(os.path.realpath(file), number)) != number:
             found.append(f"the file is on row {earlier} too")
         else:
@@ -107,7 +114,7 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
             if not cohort.frame_seconds:
                 named = cells.get("annotations", "")
                 if not (marks := _find_annotations(folder, named, file, cohort.annotator)):
-                    found.append(_absent(folder, named) if named else _NO_BEATS)
+                    found.append(absent("annotations") if named else _NO_BEATS)
             if file.suffix.lower() not in _WITH_RATES:
                 rate = rate or cohort.rate
             lead, unit = cells.get("lead") or cohort.lead, cells.get("unit") or cohort.unit
@@ -122,7 +129,7 @@ def shared_patients(name: str, cohorts: dict[str, Cohort]) -> dict[str, int]:
     is_framed = bool(cohorts[name].frame_seconds)
     alike = {n: one for n, one in cohorts.items() if bool(one.frame_seconds) == is_framed}
     ids = {
-        n: {person_key(cells["patient"]) for cells in _table(one).values()}
+        n: {person_key(cells["patient"]) for cells in _table(one).cells.values()}
         for n, one in alike.items()
     }
     own = ids.pop(name)
@@ -133,8 +140,14 @@ def renamed(label: str, cohort: Cohort) -> str:
     return next((new for old, new in cohort.rename.items() if plain(old) == plain(label)), label)
 
 
-def _table(cohort: Cohort) -> dict[int, dict[str, str]]:
-    """The cells of the columns that are used, by row number."""
+class _Table(NamedTuple):
+    cells: dict[int, dict[str, str]]
+    """Of the columns that are used, by row number."""
+    columns: dict[str, int]
+    notes: list[str]
+
+
+def _table(cohort: Cohort) -> _Table:
     named = {str(column): title for column, title in cohort.columns.items()}
     titles = {column: usual.split() for column, usual in _TITLES.items()}
     titles |= {column: [title] if bare(title) else [] for column, title in named.items()}
@@ -148,22 +161,29 @@ def _table(cohort: Cohort) -> dict[int, dict[str, str]]:
         )
     if not sheet.rows:
         raise EcgflowError("it has no row below its titles")
-    return {n: {column: row[at] for column, at in places.items()} for n, row in sheet.rows.items()}
+    cells = {n: {column: row[at] for column, at in places.items()} for n, row in sheet.rows.items()}
+    return _Table(cells, places, sheet.notes)
 
 
 def _labels(cell: str, cohort: Cohort, spellings: dict[str, str], found: list[str]) -> list[str]:
     """Each in the spelling of `classes`, or else in the first one met."""
     given = [renamed(label.strip(), cohort) for label in cell.split("+")]
-    if any(plain(label) in _NOTHING and plain(label) not in spellings for label in given):
+    keyed = {_label_key(label): label for label in reversed(given)}
+    unknown = keyed.keys() - spellings.keys()
+    if unknown.intersection(_NOTHING):
         found.append("the label is not given")
     elif cohort.classes:
-        if any(plain(label) not in spellings for label in given):
+        if unknown:
             found.append(f"the label is none of {', '.join(cohort.classes)}")
     elif re.search("[,;|]", cell):
         found.append("join labels with +, or list the `classes` if a name has such a mark")
     else:
-        spellings |= {plain(label): label for label in given if plain(label) not in spellings}
-    return sorted({spellings.get(plain(label), label) for label in given})
+        spellings |= {key: keyed[key] for key in unknown}
+    return sorted(spellings.get(key, label) for key, label in keyed.items())
+
+
+def _label_key(label: str) -> str:
+    return plain(label).removesuffix(".")
 
 
 def _rate(cell: str, found: list[str]) -> float | None:
@@ -189,10 +209,6 @@ def _find_annotations(folder: Path, cell: str, recording: Path, annotator: str) 
     return _first_file(
         f"{s}.{end}" for end in (annotator, "beats.csv", "beats.xlsx") for s in stems
     )
-
-
-def _absent(folder: Path, cell: str) -> str:
-    return f"there is no file {cell} in {folder}" if cell else "the file is not given"
 
 
 def files_of(recording: Path, annotations: Path | None) -> list[Path]:

@@ -1,107 +1,51 @@
 """Rewrite exports of other shapes as the plain table that the text reader takes."""
 
-import io
 import json
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
-from itertools import zip_longest
-from pathlib import Path
+from io import StringIO
+from itertools import pairwise, zip_longest
 
 from ecgflow.data.formats import names
-from ecgflow.data.formats.delimited import (
-    HEAD_BYTES,
-    encoding_of,
-    read_blocks,
-    split_line,
-    text_lines,
-)
+from ecgflow.data.formats.delimited import HEAD_BYTES, Text, split_line, text_lines
 from ecgflow.data.formats.leads import best_leads
 from ecgflow.data.formats.text_columns import classify_columns
-from ecgflow.data.formats.text_layout import Layout, find_layout
+from ecgflow.data.formats.text_layout import SPLIT_NUMBERS, Layout, find_layout, leaps
 from ecgflow.data.formats.values import NUMBER
 from ecgflow.data.recording import RecordError
-from ecgflow.errors import EcgflowError
 
 _MOST_COLUMNS, _MOST_ROWS = 512, 64
+_TWO_NUMBERS = re.compile(r'\d[\t;, "]+[-+]?\d')
 _LABELLED = re.compile(r"([^\W\d][\w ]*)[:=] ?([-+]?\d+(?:\.\d+)?)(?![\d:])")
-
-Text = Callable[[int], Iterator[bytes]]
-"""Gives a table's blocks, after skipping a number of lines."""
-
-
-def text_of(path: Path) -> Text:
-    with path.open("rb") as file:
-        # Without a last character that may be cut in two.
-        encoding = encoding_of(file.read(HEAD_BYTES).rstrip(bytes(range(128, 256))))
-    return partial(read_blocks, lambda: path.open("rb"), encoding)
-
-
-def text_of_workbook(path: Path) -> Text:
-    """The sheet with the most rows."""
-    from ecgflow.data.formats.sheet import read_workbook
-
-    try:
-        rows = max(read_workbook(path.read_bytes()), key=len)
-    except EcgflowError as error:
-        raise RecordError(str(error)) from None
-    return _in_memory(_as_table([], (rows.get(n + 1, []) for n in range(max(rows, default=0)))))
 
 
 def as_plain_table(text: Text) -> tuple[Text, Layout]:
-    """With one sample a row and one signal a column."""
-    head, table = _head(text), None
+    """With one sample a row and one signal a column: `text` itself, if it is so already."""
+    head = _lines(text, HEAD_BYTES)
+    late = list(filter(None, head[len(head) // 2 :][:200]))
     if any(map(_is_sideways, head)):
         table = _transposed(_lines(text))
-    elif _is_labelled(head):
+    elif sum(bool(_LABELLED.match(line.lstrip('>"'))) for line in late) > max(10, len(late) / 2):
         table = _from_labelled(_lines(text))
-    elif (key := _key_column(layout := find_layout(_with_plain_header(head)))) is not None:
-        time, channels = classify_columns(layout)
-        if values := [channel for channel in channels if channel.index != key]:
-            lines, value = _lines(text), best_leads(values)[0][0].index
-            rows = (split_line(line, layout.separator) for line in lines[layout.first_line - 1 :])
-            above, at = lines[: layout.title_line - 1], time.index if time else None
-            table = _from_long_form(above, layout.titles, rows, key, value, at)
-    if table is None:
+    elif halves := _halves(layout := find_layout(_with_plain_header(head))):
+        table = _rejoined(text, layout, *halves)
+    elif not (table := _from_long_form(text, layout)):
         return text, layout
-    return _in_memory(table), find_layout(_head(_in_memory(table)))
+    if _halves(layout := find_layout(_lines(text := partial(StringIO, table), HEAD_BYTES))):
+        raise RecordError(SPLIT_NUMBERS)
+    return text, layout
 
 
-def stream_layout(head: bytes) -> Layout:
-    """A stream cannot be rewritten whole, so it must be a plain table already."""
-    lines = text_lines(head.decode())
-    if _is_labelled(lines):
-        raise RecordError("its values have labels, as in ECG:512; send the numbers alone")
-    layout = find_layout(_with_plain_header(lines))
-    if (key := _key_column(layout)) is not None and len(set(layout.columns[key])) > 1:
-        raise RecordError("its leads take turns in the rows; send one column for each lead")
-    return layout
+def as_table(above: list[str], rows: Iterable[Iterable[str]]) -> str:
+    return "\n".join([*above, *map("\t".join, rows), ""])
 
 
-def _in_memory(table: bytes) -> Text:
-    return partial(read_blocks, partial(io.BytesIO, table), "utf-8")
-
-
-def _lines(text: Text) -> list[str]:
-    return [line for block in text(0) for line in text_lines(block.decode())]
-
-
-def _head(text: Text) -> list[str]:
-    head = b""
-    for block in text(0):
-        if len(head := head + block) >= HEAD_BYTES:
-            break
-    return text_lines(head[: head.find(b"\n", HEAD_BYTES) + 1 or None].decode())
-
-
-def _key_column(layout: Layout) -> int | None:
-    is_key = map(_names_leads, layout.titles, layout.columns)
-    return next((i for i, found in enumerate(is_key) if found and len(layout.columns) > 1), None)
-
-
-def _as_table(above: list[str], rows: Iterable[Iterable[str]]) -> bytes:
-    return "\n".join([*above, *map("\t".join, rows), ""]).encode()
+def _lines(text: Text, about: int = -1) -> list[str]:
+    with text() as file:
+        return text_lines("".join(file.readlines(about)))
 
 
 def _with_plain_header(lines: list[str]) -> list[str]:
@@ -131,13 +75,10 @@ def _with_plain_header(lines: list[str]) -> list[str]:
 
 def _is_sideways(line: str) -> bool:
     """Whether a line holds a whole signal."""
-    return (
-        len(line) > 2 * _MOST_COLUMNS
-        and len(re.findall(r'\d[\t;, "]+[-+]?\d', line)) > _MOST_COLUMNS
-    )
+    return len(line) > _MOST_COLUMNS and len(_TWO_NUMBERS.findall(line)) > _MOST_COLUMNS
 
 
-def _transposed(lines: list[str]) -> bytes:
+def _transposed(lines: list[str]) -> str:
     signals = [line.strip("[] ") for line in lines if _is_sideways(line)]
     if len(signals) > _MOST_ROWS:
         raise RecordError(
@@ -146,24 +87,43 @@ def _transposed(lines: list[str]) -> bytes:
         )
     separator = next(s for s in ("\t", ";", ", ", " ", ",") if signals[0].count(s) > 100)[0]
     rows = zip_longest(*(split_line(line, separator) for line in signals), fillvalue="")
-    return _as_table([line for line in lines if not _is_sideways(line)], rows)
+    return as_table([line for line in lines if not _is_sideways(line)], rows)
 
 
-def _is_labelled(lines: list[str]) -> bool:
-    """Whether rows are like `ECG:512,LO:0`, as Arduino's serial plotter takes them."""
-    late = [line for line in lines[len(lines) // 2 :][:200] if line]
-    return (
-        len(late) > 20 and sum(bool(_LABELLED.match(x.lstrip(">"))) for x in late) > len(late) / 2
-    )
+def _halves(layout: Layout) -> tuple[int, int] | None:
+    """Two neighbouring columns that hold the whole part and the decimals of -0,013."""
+    for pair in pairwise(range(len(layout.columns))):
+        for order in (pair, pair[::-1]):
+            whole, decimals = (layout.columns[index] for index in order)
+            is_signed = any(re.fullmatch(r"-\d+", cell) for cell in set(whole))
+            is_padded = is_signed and any(re.fullmatch(r"0\d+", cell) for cell in set(decimals))
+            if is_padded and ("-0" in whole or leaps(decimals)):
+                return order
+    return None
 
 
-def _from_labelled(lines: list[str]) -> bytes:
-    signals = defaultdict(list)
-    for name, value in _LABELLED.findall("\n".join(lines)):
-        signals[name].append(value)
-    return _side_by_side(
-        [line for line in lines[:20] if re.search("[HhRr]z|fs", line)], signals, {}
-    )
+def _rejoined(text: Text, layout: Layout, whole: int, decimals: int) -> str:
+    """One column of decimal commas, after a program has taken them for separators."""
+    if max(whole, decimals) > 1 or any(c[-1:].isdigit() for x in layout.columns[2:] for c in x):
+        raise RecordError(SPLIT_NUMBERS)
+    rows = ([*split_line(line, layout.separator), "", ""] for line in _lines(text))
+    # The rate was split too, as in `Messrate;512;414 Hertz`.
+    cells = ([r[whole], r[decimals], *(c for c in r[2:] if c[:1].isdigit())] for r in rows)
+    lines = [",".join(row).rstrip(",") for row in cells]
+    # Swapped columns are certain only if `Lead,Lead I` was swapped with them.
+    if whole > decimals and not layout._replace(preamble=lines[: layout.first_line]).lead:
+        raise RecordError(SPLIT_NUMBERS)
+    return as_table(lines, [])
+
+
+def _from_labelled(lines: list[str]) -> str:
+    """Rows like `ECG:512,LO:0`, as Arduino's serial plotter takes them."""
+    signals = defaultdict[str, list[str]](list)
+    for line in filter(str.strip, lines):
+        # A damaged line, or a sign that the leads are off, stands in a sample's place.
+        for name, value in _LABELLED.findall(line) or [(name, "nan") for name in signals]:
+            signals[name.casefold()].append(value)
+    return _side_by_side([x for x in lines[:20] if re.search("[HhRr]z|fs", x)], signals, {})
 
 
 def _names_leads(title: str, cells: list[str]) -> bool:
@@ -180,34 +140,32 @@ def _names_leads(title: str, cells: list[str]) -> bool:
     return bool(is_key) or sum(cell in leads for cell in cells) > len(cells) / 20
 
 
-def _from_long_form(
-    above: list[str],
-    titles: list[str],
-    rows: Iterable[list[str]],
-    key: int,
-    value: int,
-    time: int | None,
-) -> bytes | None:
-    """`key`, `value` and `time` are columns' indices. None if the rows are all of one signal."""
-    unit = names.split_unit(titles[value])
-    suffix = f" ({names.words(titles[value])[-1]})" if unit[1] else ""
-    signals, times = defaultdict(list), defaultdict(list)
-    for row in rows:
-        row += [""] * (max(key, value, time or 0) + 1 - len(row))
-        if row[key]:
-            name = f"{'channel ' * row[key].isdigit()}{row[key]}{suffix}"
+def _from_long_form(text: Text, layout: Layout) -> str:
+    """Rows like `II,-0.84`, then `V1,-0.40`. Empty if they are all of one signal."""
+    is_key = list(map(_names_leads, layout.titles, layout.columns))
+    if len(is_key) < 2 or True not in is_key:
+        return ""
+    key, (time, channels) = is_key.index(True), classify_columns(layout)
+    if not (values := [channel for channel in channels if channel.index != key]):
+        return ""
+    value = best_leads(values)[0][0].index
+    title = layout.titles[value]
+    unit = f" ({names.words(title)[-1]})" if names.split_unit(title)[1] else ""
+    signals, times = defaultdict[str, list[str]](list), dict[str, list[str]]()
+    for line in _lines(text)[layout.first_line - 1 :]:
+        row = split_line(line, layout.separator) + [""] * len(is_key)
+        if lead := unicodedata.normalize("NFKC", row[key]).casefold().rstrip("."):
+            name = f"{'channel ' * lead.isdigit()}{lead}{unit}"
             signals[name].append(row[value])
-            if time is not None:
-                times[name].append(row[time])
-    if len(signals) < 2:
-        return None
-    title = "" if time is None else titles[time] or "time"
-    return _side_by_side(above, signals, {name: [title, *cells] for name, cells in times.items()})
+            if time:
+                times.setdefault(name, [layout.titles[time.column] or "time"])
+                times[name].append(row[time.column])
+    return _side_by_side(layout.preamble, signals, times) if len(signals) > 1 else ""
 
 
 def _side_by_side(
     above: list[str], signals: dict[str, list[str]], times: dict[str, list[str]]
-) -> bytes:
+) -> str:
     """The best lead, with its times and the signals that have as many samples as it has."""
 
     def merit(name: str) -> tuple[bool, bool, int]:
@@ -215,7 +173,5 @@ def _side_by_side(
         return is_lead, not names.is_not_ecg(name), len(signals[name])
 
     best = max(signals, key=merit)
-    columns = [
-        [n, *cells] for n, cells in signals.items() if abs(len(cells) - len(signals[best])) < 2
-    ]
-    return _as_table(above, zip_longest(*columns, *([times[best]] if times else []), fillvalue=""))
+    columns = [[n, *x] for n, x in signals.items() if abs(len(x) - len(signals[best])) < 2]
+    return as_table(above, zip_longest(*columns, *([times[best]] if times else []), fillvalue=""))

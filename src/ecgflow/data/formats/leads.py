@@ -58,7 +58,7 @@ def choose_leads(channels: list[Channel], lead: str | None) -> tuple[list[Channe
     alike = alike or [channel for channel in channels if str(channel.index + 1) == number]
     match = named(channels, [lead, names.split_unit(lead)[0]])
     if match is None and len(alike) != 1:
-        raise RecordError(f"it has no lead {lead}; give --lead one of: {_listed(channels)}")
+        raise RecordError(f"it has no such lead; give --lead one of: {_listed(channels)}")
     return [match or alike[0]], []
 
 

@@ -38,8 +38,9 @@ _NOT_ECG = (
 def words(name: str) -> list[str]:
     """`ecgLead_2 (mV)` gives ecg, lead, 2 and mv."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    # An undecodable letter stays in its word, or a broken µV would be read as V.
-    return re.findall(r"(?:[^\W\d_]|[\ufffd?])+|\d+", spaced.casefold())
+    # A misread letter stays in its word, or a broken µV would be read as V. In Windows-1252, the
+    # first byte of a Shift JIS letter is a control code or a mark, and the second may be T or V.
+    return re.findall(r"(?:[^\W\d_]|[\ufffd?\x80-\x9f\u201a†‡‰\u2039])+|\d+", spaced.casefold())
 
 
 def _has(pattern: str, name: str) -> bool:

@@ -4,7 +4,7 @@ import csv
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,12 +13,14 @@ from itertools import islice
 from pathlib import Path
 from zipfile import ZipFile
 
-from ecgflow.config.schema import unknown
 from ecgflow.data.formats import delimited
-from ecgflow.data.formats.delimited import IsTitles, Rows, title_line
 from ecgflow.errors import EcgflowError
 
-MOST_MEGABYTES = 200
+Rows = dict[int, list[str]]
+"""Cells by line or row number, from 1."""
+IsTitles = Callable[[list[str]], bool]
+
+MOST_MEGABYTES, TITLES_WITHIN = 200, 50
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 # Accents, soft hyphens and marks of no width.
@@ -52,6 +54,15 @@ def listed(items: Sequence[object], most: int) -> str:
     return ", ".join(map(str, items[:most])) + more
 
 
+def not_found(what: str, wanted: str, cells: Mapping[str, str]) -> str:
+    """For a message. A near miss among `cells` is given by its place, since it may be personal."""
+    places = {cell.casefold(): place for place, cell in reversed(list(cells.items()))}
+    near = get_close_matches(wanted.casefold(), places, 1)
+    return f"it has no {what} '{wanted}'" + "".join(
+        f"; the nearest is in {places[c]}" for c in near
+    )
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A table from its row of titles down."""
@@ -66,10 +77,13 @@ class Sheet:
         """The index of the column with the earliest of these titles."""
         held = list(map(self.spelling, self.titles))
         for title in titles:
-            if (count := held.count(self.spelling(title))) > 1:
-                raise EcgflowError(f"{count} columns are titled '{title}'; rename all but one")
-            if count:
-                return held.index(self.spelling(title))
+            numbers = [n for n, one in enumerate(held, 1) if one == self.spelling(title)]
+            if len(numbers) > 1:
+                raise EcgflowError(
+                    f"columns {listed(numbers, 8)} are all titled '{title}'; rename all but one"
+                )
+            if numbers:
+                return numbers[0] - 1
         return None
 
     def cells(self, *titles: str) -> list[str] | None:
@@ -92,11 +106,12 @@ def read_sheet(path: Path, *needed: Sequence[str], spelling: Callable[[str], str
         first, *others = (titles[0] for titles in needed)
         if others:
             raise EcgflowError(f"it needs a header row with {first} and {', '.join(others)}")
-        width = max(map(len, islice(rows.values(), delimited.TITLES_WITHIN)), default=0)
-        early = [cell for row in islice(rows.values(), 5) if len(row) == width for cell in row]
-        # Only a near miss is named: any other cell might be personal.
-        early = [cell for cell in early if get_close_matches(first.lower(), [cell.lower()], 1, 0.8)]
-        raise EcgflowError(unknown("column", first, early) if rows else "it is empty")
+        early = {
+            f"row {number}, column {column}": cell
+            for number, row in islice(rows.items(), 5)
+            for column, cell in enumerate(row, 1)
+        }
+        raise EcgflowError(not_found("title", first, early) if rows else "it is empty")
     titles, width = rows[line], len(rows[line])
     body = {number: row for number, row in rows.items() if number > line and row != titles}
     for number, row in body.items():
@@ -127,17 +142,54 @@ def read_cells(
         if (index := next(fitting, None)) is None:
             return next(filter(None, sheets), {}), []
         return sheets[index], [f"Sheet {index + 1} is used."] * (len(sheets) > 1)
-    lines = delimited.text_lines(data.decode(delimited.encoding_of(data)))
+    lines = delimited.text_lines(data.decode(encoding := delimited.encoding_of(data)))
     if any("\0" in line for line in lines):
         raise EcgflowError("it holds zero bytes, so it is no text; save it as xlsx or CSV UTF-8")
     try:
-        early = lines[: 2 * delimited.TITLES_WITHIN]
-        separator = delimited.find_separator(early, separators, is_titles) or ","
+        early = lines[: 2 * TITLES_WITHIN]
+        separator = _find_separator(early, separators, is_titles) or ","
         # A quotation mark that is left open would swallow the rows below it.
         may_be_open = any(line.count('"') % 2 for line in lines)
-        return delimited.split_rows(lines, separator, strict=may_be_open), []
+        return split_rows(lines, separator, strict=may_be_open), delimited.encoding_notes(encoding)
     except csv.Error as error:
         raise EcgflowError(f"a quotation mark is out of place ({error}); remove it") from None
+
+
+def split_rows(lines: Iterable[str], separator: str, strict: bool = False) -> Rows:
+    """The rows that hold anything. One whose cell spans lines has the number of its last."""
+    csv.field_size_limit(2**31 - 1)  # Under a wrong separator, a line is one field.
+    ended = (line.strip(" ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
+    return filled_rows((reader.line_num, row) for row in reader)
+
+
+def filled_rows(rows: Iterable[tuple[int, Iterable[str]]]) -> Rows:
+    stripped = ((number, [cell.strip() for cell in row]) for number, row in rows)
+    return {number: row for number, row in stripped if any(row)}
+
+
+def title_line(rows: Rows, is_titles: IsTitles) -> int | None:
+    """The fullest early row that could be the titles, since a heading may hold a title too."""
+    early = islice(rows.items(), TITLES_WITHIN)
+    filled = {number: sum(map(bool, row)) for number, row in early if is_titles(row)}
+    return max(filled, key=filled.__getitem__, default=None)
+
+
+def _find_separator(lines: list[str], among: str, is_titles: IsTitles | None) -> str | None:
+    """The one that parts known titles best, if any does."""
+
+    def titled_columns(separator: str) -> int:
+        rows = split_rows(lines, separator) if is_titles else {}
+        if not is_titles or (line := title_line(rows, is_titles)) is None:
+            return 0
+        below = (len(row) for number, row in rows.items() if number > line)
+        return min(len(rows[line]), max(below, default=len(rows[line])))
+
+    columns = {separator: titled_columns(separator) for separator in among}
+    if any(columns.values()):
+        # Spaces part the words of a title too, so they count only if nothing else does.
+        return max(among, key=lambda s: (columns[s] > 1 and s != " ", columns[s]))
+    return delimited.find_separator(lines, among)
 
 
 def _check_size(size: int) -> None:
@@ -163,7 +215,7 @@ def read_workbook(data: bytes) -> list[Rows]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()
                 rows = enumerate((map(text, row) for row in sheet.values), 1)
-                sheets.append(delimited.filled_rows(rows))
+                sheets.append(filled_rows(rows))
     except EcgflowError:
         raise
     except Exception:  # A damaged workbook raises whatever its parser meets, and may quote a cell.

@@ -1,50 +1,47 @@
 """Tell a text table's columns apart: which gives the time, and which could be signals."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ecgflow.data.formats import names
-from ecgflow.data.formats.text_cells import BlockParser, notation_of, to_numbers
+from ecgflow.data.formats.text_cells import Block, BlockParser, notation_of, to_numbers
 from ecgflow.data.formats.text_layout import Layout, holds_values
 from ecgflow.data.formats.timeline import typical_step
 from ecgflow.data.formats.values import decimal_mark, has_thousands_marks
 from ecgflow.data.recording import Channel, RecordError
 
-_DAY_SECONDS = 86_400.0
-_UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
-_UNITS |= {_DAY_SECONDS: "days"}
+_DAY = 86_400
+_UNITS = {1: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
+_UNITS |= {_DAY: "days"}
 _MIDDLE_RATE = 450
 
 
-@dataclass(frozen=True)
-class TimeColumn:
-    index: int
+class TimeColumn(NamedTuple):
+    column: int
     to_seconds: float
-    early_step: float
-    """Roughly the seconds between the first rows; 0 if they do not tell."""
     is_time_of_day: bool
     notes: list[str]
 
-    def seconds(self, column: np.ndarray, latest: float = np.nan) -> tuple[np.ndarray, float]:
-        """A block's times, counted on from the `latest` before it, and the new latest."""
-        seconds = column * self.to_seconds
-        known = ~np.isnan(seconds)
-        if not len(times := seconds[known]):
-            return seconds, latest
-        if self.is_time_of_day:
-            steps = np.diff(times, prepend=times[0] if np.isnan(latest) else latest)
-            # A step back of over two hours is a new day; a smaller one is jitter or a clock change.
-            days = np.cumsum(np.maximum(np.ceil((-steps - 7200) / _DAY_SECONDS), 0))
-            seconds[known] = times = times + days * _DAY_SECONDS
-        return seconds, float(times[-1])
+    def in_seconds(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Convert each block's last column, counting on past midnight."""
+        latest = np.empty(0)
+        for block in blocks:
+            seconds = block.columns[-1] = block.columns[-1] * self.to_seconds
+            if self.is_time_of_day and len(times := seconds[known := ~np.isnan(seconds)]):
+                steps = np.diff(times, prepend=latest if len(latest) else times[0])
+                # A step back of over two hours is a new day; less is jitter or a clock change.
+                seconds[known] += _DAY * np.cumsum(np.maximum(np.ceil((-steps - 7200) / _DAY), 0))
+                latest = seconds[known][-1:]
+            yield block
 
 
 def classify_columns(layout: Layout) -> tuple[TimeColumn | None, list[Channel]]:
     """The best column of times, if there is one, and every column that could be a signal."""
-    times, signals, constant = [], [], set()
+    times, signals, constant = {}, [], set()
     for index, (title, cells) in enumerate(zip(layout.titles, layout.columns, strict=True)):
         is_lead = names.lead_rank(names.split_unit(title)[0]) is not None
         if not is_lead and (not holds_values(cells) or not (title or any(cells))):
@@ -60,28 +57,21 @@ def classify_columns(layout: Layout) -> tuple[TimeColumn | None, list[Channel]]:
             signals.append(index)
             if not title and not steps.any():
                 constant.add(index)
-        elif (
-            (timed or rises)
-            and not has_thousands_marks(cells)
-            and (column := _time_column(index, title, values, notation, timed))
-        ):
+        elif (timed or (rises and not title)) and (time := _time(index, title, cells, values)):
             # The sensor's own clock is steadier than the time of arrival, and quicker to read.
-            times.append(((not rises, notation != "number", bool(column.notes), index), column))
+            times[not rises, notation != "number", bool(time.notes), index] = time
     signals = [index for index in signals if index not in constant] or signals
-    best = min(times, key=lambda pair: pair[0])[1] if times else None
-    return best, [_channel(layout, index, alone=len(signals) == 1) for index in signals]
+    channels = [_channel(layout, index, alone=len(signals) == 1) for index in signals]
+    return times[min(times)] if times else None, channels
 
 
-def _time_column(
-    index: int, title: str, values: np.ndarray, notation: str, named_as_time: bool
-) -> TimeColumn | None:
-    step = abs(typical_step(values))
-    if notation != "number":
-        return TimeColumn(index, 1.0, step, notation == "clock", [])
-    if not step or (not named_as_time and title):
+def _time(index: int, title: str, cells: list[str], values: np.ndarray) -> TimeColumn | None:
+    if (notation := notation_of(cells)) != "number":
+        return TimeColumn(index, 1.0, notation == "clock", [])
+    if not (step := abs(typical_step(values))) or has_thousands_marks(cells):
         return None
     if unit := names.unit_to_seconds(title):
-        return TimeColumn(index, unit, step * unit, False, [])
+        return TimeColumn(index, unit, False, [])
     # Steps of one may count rows as well as milliseconds, unless they count from 1970.
     if step == 1 and np.nanmax(values) < 1e11:
         return None
@@ -89,7 +79,7 @@ def _time_column(
     plausible = [unit for unit in _UNITS if unit <= 1 or step < 1e-6]
     unit = min(plausible, key=lambda unit: abs(math.log(step * unit * _MIDDLE_RATE)))
     note = f"Column {index + 1} is taken as the time in {_UNITS[unit]}, going by its steps."
-    return TimeColumn(index, unit, step * unit, False, [note])
+    return TimeColumn(index, unit, False, [note])
 
 
 def _channel(layout: Layout, index: int, alone: bool) -> Channel:
@@ -106,4 +96,4 @@ def parser_for(layout: Layout, chosen: list[Channel], time: TimeColumn | None) -
                 f"in {channel.name}, values such as 1,234 or 1.234 could be thousands or decimals; "
                 "export it without thousands separators"
             )
-    return BlockParser(layout, [channel.index for channel in chosen], time.index if time else None)
+    return BlockParser(layout, [c.index for c in chosen], time.column if time else None)

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 from statistics import median
+from typing import NamedTuple
 
 from ecgflow.data.formats import delimited, names
 from ecgflow.data.formats.delimited import split_line
@@ -12,6 +12,10 @@ from ecgflow.data.formats.values import CLOCK, NUMBER, is_missing, to_hertz, to_
 from ecgflow.data.recording import RecordError, rate_is_supported
 
 NO_SEPARATOR = "\x1f"
+SPLIT_NUMBERS = (
+    "its rows have more fields than columns, as when commas both separate columns "
+    "and mark decimals; export it with semicolons or decimal points"
+)
 _VALUE = re.compile(
     rf"[(\u2212]?[-+.,]?\d[-+.,\d\seE)]*|(?:\[|(?:[A-Z][a-z]{{2}} )?\d.*)?\d?{CLOCK}.*"
 )
@@ -24,21 +28,36 @@ _HERTZ = r"hz|hertz|herc|sps|гц|герц|赫|ヘルツ|헤르츠"
 _OTHER_FREQUENCY = r"filt|pass|notch|band|mains|cut|\b[hl]pf?\b|\bacc|resp|ppg"
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Where a table of signals lies in its file. `first_line`, from 1, holds the first sample."""
 
     separator: str
     rates: list[float]
-    """In Hz. Of the lines above the titles, which may be personal, only these three are kept."""
-    to_millivolts: float | None
-    lead: str | None
+    """In Hz, as the preamble states them."""
+    preamble: list[str]
+    """The lines above the titles. They may be personal, so only a rate, unit and lead are taken."""
     titles: list[str]
     """One a column, with its unit; empty where the file gives none."""
     columns: list[list[str]]
     """The first cells of each column."""
     first_line: int
-    title_line: int
+
+    @property
+    def to_millivolts(self) -> float | None:
+        """From a line such as `Unit,µV`. A line with a number gives a gain or a range instead."""
+        scales = {
+            names.split_unit(re.sub(r"""[:;="\t|]""", " ", line).strip(", "))[1]
+            for line in self.preamble
+            if not re.search(r"\d", line)
+            and re.search(r"[^\W\d][v\u0432]\b|volt|unit|einheit", line, re.I)
+        } - {None}
+        return scales.pop() if len(scales) == 1 else None
+
+    @property
+    def lead(self) -> str | None:
+        """From a line such as `Lead,Lead I`."""
+        pattern = rf"\W*(?:(?:{names.LEAD})\W+){{1,2}}(I{{1,3}}|MLII|aV[RLF]|V\d)\W*"
+        return next((m[1] for x in self.preamble if (m := re.fullmatch(pattern, x, re.I))), None)
 
 
 def find_layout(lines: list[str]) -> Layout:
@@ -50,48 +69,36 @@ def find_layout(lines: list[str]) -> Layout:
     separator = _separator(lines)
     rows = [split_line(line, separator) for line in lines]
     first = _first_data_row(rows)
-    while first and _is_garbled_data(rows[first - 1]):
+    while first and _is_damaged_sample(rows[first - 1], rows[first - 2] if first > 1 else []):
         first -= 1
     title_row, titles = _titles(rows[:first], rows[first:])
     table = [row for row in rows[first:] if any(row)] or rows[first:]
+    if separator == "," and titles and median(map(_width, table)) > len(titles):
+        raise RecordError(SPLIT_NUMBERS)
     columns = [list(cells[1:]) for cells in zip_longest(titles, *table, fillvalue="")]
-    too_wide = separator == "," and titles and median(map(_width, table)) > len(titles)
-    if too_wide or any(_are_split(a, b) or _are_split(b, a) for a, b in pairwise(columns)):
-        raise RecordError(
-            "its rows have more fields than columns, as when commas both separate columns "
-            "and mark decimals; export it with semicolons or decimal points"
-        )
-    return Layout(
-        separator=separator,
-        rates=_stated_rates(lines[:title_row]),
-        to_millivolts=_stated_unit(lines[:title_row]),
-        lead=_stated_lead(lines[:title_row]),
-        titles=titles + [""] * (len(columns) - len(titles)),
-        columns=columns,
-        first_line=first + 1,
-        title_line=title_row + 1,
-    )
+    titles += [""] * (len(columns) - len(titles))
+    preamble = lines[:title_row]
+    return Layout(separator, _stated_rates(preamble), preamble, titles, columns, first + 1)
 
 
-def _are_split(whole: list[str], decimals: list[str]) -> bool:
-    """Whether two columns are the halves of numbers such as -0,013."""
-    digits = [int(cell) for cell in decimals if cell.isdecimal()]
-    if len(digits) < 2 or not any(re.fullmatch(r"0\d+", cell) for cell in decimals):
-        return False
-    return "-0" in whole or (any(re.fullmatch(r"-\d+", cell) for cell in whole) and _leaps(digits))
-
-
-def _leaps(numbers: list[int]) -> bool:
+def leaps(cells: list[str]) -> bool:
     """A signal moves smoothly, where the digits after a decimal mark leap about."""
-    return 8 * median(abs(a - b) for a, b in pairwise(numbers)) > median(numbers)
+    numbers = [int(cell) for cell in cells if cell.isdecimal()]
+    steps = [abs(a - b) for a, b in pairwise(numbers)]
+    return bool(steps) and 8 * median(steps) > median(numbers)
 
 
-def _is_garbled_data(row: list[str]) -> bool:
-    """Whether a row just above the samples is a damaged one of them, and no title or setting."""
-    if not row or not re.search(r"\d", row[0]) or any(map(names.is_known, row)):
+def _is_damaged_sample(row: list[str], above: list[str]) -> bool:
+    """Whether a row just above the samples is one of them, and no title, unit or setting."""
+    text = " ".join(row).strip(" -=_|:`")
+    if not text or text[0] == "#" or any(map(names.is_known, row)) or _stated_rates([text]):
         return False
-    is_words = re.search(r"[^\W\d]{2}|^#|^[^\W\d]\d\d?$", row[0])
-    return not is_words and not _stated_rates([" ".join(row)])
+    is_titled = len(above) >= len(row) and all(
+        names.is_known(names.split_unit(c)[0]) for c in above
+    )
+    if is_titled and not _is_unit_row(row) and not re.search(r"\d{3}", " ".join(above)):
+        return len(row) > 1 or not text.replace(" ", "").isalpha()
+    return bool(re.search(r"\d", row[0])) and not re.search(r"[^\W\d]{2}|^[^\W\d]\d\d?$", row[0])
 
 
 def holds_values(cells: list[str]) -> bool:
@@ -112,51 +119,39 @@ def _separator(lines: list[str]) -> str:
     numeric = [line for line in lines if re.match(r"""[\s"'\[(,;]*[-+.\u2212]?\d""", line)]
     body = _spread(numeric or [line for line in lines if line.strip()])
     body = list(map(delimited.without_quoted, body[len(body) // 2 :]))
-    if not (separator := delimited.find_separator(body)):
-        return "," if _has_comma_titles(lines) else NO_SEPARATOR
-    if separator != ",":
+    if (separator := delimited.find_separator(body)) and separator != ",":
         return separator
     # Commas may mark decimals instead.
-    if all(re.fullmatch(rf"{NUMBER}((?<!,) +{NUMBER})+", line) for line in body):
+    if separator and all(re.fullmatch(rf"{NUMBER}((?<!,) +{NUMBER})+", line) for line in body):
         return " "
-    pairs = [re.fullmatch(r"([-\u2212]?\d+)(?:,(\d+))?([eE][-+]?\d+)?", line) for line in body]
-    if sum(map(bool, pairs)) < 0.9 * len(body) or not _is_decimal_comma(lines):
+    plain = sum(bool(re.fullmatch(r"[-\u2212]?\d+(,\d+)?([eE][-+]?\d+)?", line)) for line in body)
+    heading = takewhile(lambda line: not _VALUE.fullmatch(line), lines)
+    above = ["", *(line for line in heading if line.strip(", "))][-1]
+    if _are_titles(split_line(above, ",")) or (separator and plain < 0.9 * len(body)):
         return ","
-    return NO_SEPARATOR
+    return "," if separator and _are_two_numbers(numeric, above) else NO_SEPARATOR
 
 
-def _lines_above_numbers(lines: list[str]) -> list[str]:
-    first = next((i for i, line in enumerate(lines) if _VALUE.fullmatch(line)), 0)
-    return [line for line in lines[:first] if line.strip(", ")]
-
-
-def _has_comma_titles(lines: list[str]) -> bool:
-    above = _lines_above_numbers(lines)
-    cells = split_line(above[-1], ",") if above else []
+def _are_titles(cells: list[str]) -> bool:
     if len(cells) < 2 or re.fullmatch(names.LEAD, cells[0].casefold()):
         return False
     is_setting = any(re.search(r"\d{3}", cell) or names.unit_to_millivolts(cell) for cell in cells)
     return not is_setting and not _PERSONAL_KEY.search(cells[0]) and any(map(names.is_known, cells))
 
 
-def _is_decimal_comma(lines: list[str]) -> bool:
-    """Whether rows such as `12,345` hold one number each, rather than two."""
-    pairs = [m for line in lines if (m := re.fullmatch(r"([-\u2212]?\d+),(\d+)", line.strip()))]
-    if _has_comma_titles(lines):
+def _are_two_numbers(lines: list[str], above: str) -> bool:
+    """Whether untitled rows such as `12,345` hold two numbers each, rather than one."""
+    pairs = re.findall(r"(?m)^ *(-?\d+),(\d+) *$", "\n".join(lines).replace("\u2212", "-"))
+    is_one_lead = names.split_unit(above)[1] or names.lead_rank(above) is not None
+    if is_one_lead or not pairs or any(a == "-0" or re.match(r"0\d", b) for a, b in pairs):
         return False
-    if not pairs or any(m[1] == "-0" or re.match(r"0\d", m[2]) for m in pairs):
-        return True
-    above = _lines_above_numbers(lines)
-    if above and (names.split_unit(above[-1])[1] or names.lead_rank(above[-1]) is not None):
-        return True
-    first, second = ([int(m[part].replace("\u2212", "-")) for m in pairs] for part in (1, 2))
-    counts_rows = all(a < b for a, b in pairwise(first))
-    if counts_rows or not _leaps(second):
-        return False
-    raise RecordError(
-        "its rows could be one column with decimal commas or two of whole numbers; "
-        "add a first row of column titles, such as ECG or ECG1,ECG2"
-    )
+    whole, decimals = map(list, zip(*pairs, strict=True))
+    if leaps(decimals) and not all(int(a) < int(b) for a, b in pairwise(whole)):
+        raise RecordError(
+            "its rows could be one column with decimal commas or two of whole numbers; "
+            "add a first row of column titles, such as ECG or ECG1,ECG2"
+        )
+    return True
 
 
 def _first_data_row(rows: list[list[str]]) -> int:
@@ -245,23 +240,3 @@ def _stated_rates(preamble: list[str]) -> list[float]:
         elif not re.search(_OTHER_FREQUENCY, line):
             in_hertz |= set(map(to_hertz, re.findall(rf"{_AMOUNT}\W?(?:{_HERTZ})", line)))
     return sorted(keyed or set(filter(rate_is_supported, in_hertz)) or in_hertz)
-
-
-def _stated_unit(preamble: list[str]) -> float | None:
-    """From a line such as `Unit,µV`. A line with a number gives a gain or a range instead."""
-    scales = {
-        names.split_unit(re.sub(r"""[:;="\t|]""", " ", line).strip(", "))[1]
-        for line in preamble
-        if not re.search(r"\d", line)
-        and re.search(r"[^\W\d][v\u0432]\b|volt|unit|einheit", line, re.I)
-    } - {None}
-    return scales.pop() if len(scales) == 1 else None
-
-
-def _stated_lead(preamble: list[str]) -> str | None:
-    """From a line such as `Lead,Lead I`."""
-    for line in preamble:
-        pattern = rf"\W*(?:{names.LEAD})\W+(?:(?:{names.LEAD})\W+)?(I{{1,3}}|MLII|aV[RLF]|V\d)\W*"
-        if match := re.fullmatch(pattern, line, re.I):
-            return match[1]
-    return None

@@ -8,22 +8,23 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ecgflow.data.formats import exports
+from ecgflow.data.formats import delimited
+from ecgflow.data.formats.exports import as_plain_table
 from ecgflow.data.formats.leads import choose_leads, with_shown_names
 from ecgflow.data.formats.text_cells import Block, BlockParser
 from ecgflow.data.formats.text_columns import TimeColumn, classify_columns, parser_for
 from ecgflow.data.formats.timeline import KEPT_GAP_SECONDS, Runs, UnusableTimes, fit_timeline
 from ecgflow.data.recording import (
-    HIGHEST_RATE,
-    LOWEST_RATE,
     Channel,
     EmptySignal,
+    ReadStretch,
     RecordError,
     Recording,
     Source,
@@ -44,53 +45,46 @@ _GAP_SECONDS = 1.0
 class _Spill:
     """Rows of numbers in a nameless temporary file, which goes when they do."""
 
-    def __init__(self, dtype: type, width: int) -> None:
-        self._dtype, self._width, self._lock = np.dtype(dtype), width, threading.Lock()
+    def __init__(self, row: np.dtype) -> None:
+        self._row, self._lock = row, threading.Lock()
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
     def append(self, columns: list[np.ndarray]) -> None:
-        rows = np.empty((len(columns[0]), self._width), self._dtype)
+        rows = np.column_stack(columns) if len(columns) > 1 else columns[0]
         with np.errstate(over="ignore"):
-            for index, column in enumerate(columns):
-                rows[:, index] = column
-        self._file.write(rows.data)
+            self._file.write(rows.astype(self._row.base, copy=False).data)
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        rows = np.empty((stop - start, self._width), self._dtype)
         with self._lock:
-            self._file.seek(start * self._width * self._dtype.itemsize)
-            self._file.readinto(rows.data)
-        return rows
+            self._file.seek(start * self._row.itemsize)
+            return np.fromfile(self._file, self._row, stop - start)
 
 
-@dataclass
-class _Table:
-    signals: _Spill
-    times: _Spill
-    rows: int = 0
-    notes: list[str] = field(default_factory=list)
-
-
-def open_text(path: Path, text: exports.Text, given_fs: float | None) -> Source:
-    """`given_fs`, in Hz, serves if neither a time column nor the preamble gives the rate."""
-    text, layout = exports.as_plain_table(text)
+def open_text(path: Path, given_fs: float | None, table: str | None = None) -> Source:
+    """A file, or the `table` that it holds. `given_fs`, in Hz, serves if it gives no rate."""
+    with path.open("rb") as file:
+        # Without a last character that may be cut in two.
+        head = b"" if table else file.read(delimited.HEAD_BYTES).rstrip(bytes(range(128, 256)))
+    encoding = delimited.encoding_of(head)
+    text, layout = as_plain_table(
+        lambda: io.StringIO(table) if table else path.open(encoding=encoding, errors="replace")
+    )
     time, channels = classify_columns(layout)
 
     def load(chosen: list[Channel]) -> Recording:
-        blocks = _parsed_blocks(text(layout.first_line - 1), parser_for(layout, chosen, time))
-        # What can be refused from the first lines is refused before the rest is read.
+        parser = parser_for(layout, chosen, time)
+        blocks = _parsed_blocks(delimited.read_blocks(text, layout.first_line - 1), parser)
+        if not time:
+            fs, time_notes = _untimed_rate(layout.rates, given_fs), list[str]()
+        signals, times = _Spill(np.dtype(("f4", (len(chosen),)))), _Spill(np.dtype("f8"))
+        blocks = time.in_seconds(blocks) if time else blocks
+        rows, notes = _store(blocks, signals, times, layout.first_line, chosen)
+        runs = Runs.unbroken(rows)
         if time:
-            rough_fs = 1 / time.early_step if time.early_step and given_fs is None else None
-            if rough_fs and not 0.8 * LOWEST_RATE < rough_fs < 1.2 * HIGHEST_RATE:
-                check_limits(rough_fs)
-            table = _read_table(blocks, layout.first_line, chosen, time)
-            fs, runs, notes = _timed_rate(table, time, layout.rates, given_fs)
-        else:
-            fs = _untimed_rate(layout.rates, given_fs)
-            table = _read_table(blocks, layout.first_line, chosen, time)
-            runs, notes = Runs.unbroken(table.rows), []
-        return runs.recording(path, fs, chosen, notes + table.notes, table.signals.read)
+            fs, runs, time_notes = _timed_rate(times.read, rows, time, layout.rates, given_fs)
+        notes = delimited.encoding_notes(encoding) + time_notes + notes
+        return runs.recording(path, fs, chosen, notes, signals.read)
 
     return Source(channels, load, "column")
 
@@ -111,10 +105,10 @@ def _untimed_rate(stated: list[float], given: float | None) -> float:
 
 
 def _timed_rate(
-    table: _Table, time: TimeColumn, stated: list[float], given: float | None
+    read: ReadStretch, rows: int, time: TimeColumn, stated: list[float], given: float | None
 ) -> tuple[float, Runs, list[str]]:
     try:
-        fs, runs = fit_timeline(lambda start, stop: table.times.read(start, stop)[:, 0], table.rows)
+        fs, runs = fit_timeline(read, rows)
         if stated and not any(same_rate(fs, rate) for rate in [*stated, given or stated[0]]):
             raise UnusableTimes(f"gives {fs:g} Hz, where the lines above it say {stated[0]:g} Hz")
     except UnusableTimes as problem:
@@ -124,7 +118,7 @@ def _timed_rate(
                 "or give --fs to read the rows as evenly spaced"
             ) from None
         note = f"The time column {problem}, so it is ignored, and any gap in it goes unseen."
-        return _untimed_rate(stated, given), Runs.unbroken(table.rows), [note]
+        return _untimed_rate(stated, given), Runs.unbroken(rows), [note]
     return fs, runs, time.notes
 
 
@@ -139,51 +133,41 @@ def _parsed_blocks(blocks: Iterator[bytes], parser: BlockParser) -> Iterator[Blo
             yield pending.popleft().result()
 
 
-def _read_table(
-    blocks: Iterator[Block], line: int, chosen: list[Channel], time: TimeColumn | None
-) -> _Table:
-    table = _Table(_Spill(np.float32, len(chosen)), _Spill(np.float64, 1))
-    stored, numbers, latest = 0, 0, np.nan
-    garbled_count, garbled_line = 0, 0
+def _store(
+    blocks: Iterator[Block], signals: _Spill, times: _Spill, line: int, chosen: list[Channel]
+) -> tuple[int, list[str]]:
+    """Give the number of rows, and notes. `line` is that of the first."""
+    stored, numbers, garbled_count, garbled_line = 0, 0, 0, 0
     ends = [0, 0]  # The row after the last value, and after the last time.
-    for block in blocks:
-        if len(block.garbled):
-            garbled_count += len(block.garbled)
-            garbled_line = garbled_line or line + int(block.garbled[0])
-        line, columns = line + block.lines, block.columns
-        if not len(columns[0]):
-            continue
-        table.signals.append(columns[: len(chosen)])
-        valued = ~np.logical_and.reduce([np.isnan(x) for x in columns[: len(chosen)]])
+    for columns, garbled in blocks:
+        if garbled.any():
+            garbled_count += int(garbled.sum())
+            garbled_line = garbled_line or line + int(garbled.argmax())
+        for side, part in enumerate((columns[: len(chosen)], columns[len(chosen) :])):
+            if part and len(part[0]):
+                (signals, times)[side].append(part)
+                if (filled := ~np.logical_and.reduce([np.isnan(x) for x in part])).any():
+                    ends[side] = stored + len(filled) - int(filled[::-1].argmax())
         numbers += int(np.count_nonzero(~np.isnan(columns[0])))
-        if time:
-            seconds, latest = time.seconds(columns[-1], latest)
-            table.times.append([seconds])
-        for side, filled in enumerate([valued, ~np.isnan(columns[-1])] if time else [valued]):
-            if filled.any():
-                ends[side] = stored + len(filled) - int(filled[::-1].argmax())
-        stored += len(columns[0])
-    # What follows the last value and the last time is a footer, and so is `Total,123`.
-    table.rows = ends[-1] if time and ends[0] <= ends[-1] + 1 else ends[0]
+        line, stored = line + len(garbled), stored + len(columns[0])
     if garbled_count > max(3, stored // 10_000):
         raise RecordError(
             f"{garbled_count:,} rows, starting at line {garbled_line:,}, hold a value that is no "
             "plain number or time; export it with one decimal mark, and without units, "
             "brackets or thousands separators in the cells"
         )
-    if not ends[0] or not table.rows:
+    if not ends[0]:
         raise EmptySignal(f"{chosen[0].name} holds no numbers; choose another column with --lead")
+    # What follows the last value and the last time is a footer, and so is `Total,123`.
+    rows, notes = ends[1] if ends[1] and ends[0] <= ends[1] + 1 else ends[0], []
     if garbled_count:
-        table.notes.append(f"Values that cannot be read, from line {garbled_line:,}, are left out.")
-    if numbers < table.rows:
-        table.notes.append(
-            f"{chosen[0].name} has no value in {table.rows - numbers:,} of {table.rows:,} rows."
-        )
-    return table
+        notes.append(f"Values that cannot be read, from line {garbled_line:,}, are left out.")
+    if numbers < rows:
+        notes.append(f"{chosen[0].name} has no value in {rows - numbers:,} of {rows:,} rows.")
+    return rows, notes
 
 
-@dataclass(frozen=True)
-class Stream:
+class Stream(NamedTuple):
     fs: float
     notes: list[str]
     chunks: Iterator[np.ndarray]
@@ -203,18 +187,25 @@ def open_stream(source: io.BufferedIOBase, fs: float | None, lead: str | None) -
             break
     if not lines:
         raise RecordError("no samples came")
+    head = partial(io.StringIO, b"".join(lines[:_HEAD_LINES]).decode())
     with reading("first lines"):
-        layout = exports.stream_layout(b"".join(lines[:_HEAD_LINES]))
+        plain, layout = as_plain_table(head)
+    if plain is not head:
+        raise RecordError(
+            "its values have labels, as in ECG:512, or are split in two, or its leads take turns "
+            "in the rows; send plain numbers, with one column for each lead"
+        )
     time, channels = classify_columns(layout)
     chosen, notes = choose_leads(with_shown_names(channels, "column"), lead)
-    parser = parser_for(layout, chosen, time)
+    parse, rows = parser_for(layout, chosen, time).parse, lines[layout.first_line - 1 :]
     if time and not layout.rates:
-        head = parser.parse(b"".join(lines[layout.first_line - 1 : _HEAD_LINES])).columns[-1]
-        fs = _early_rate(time.seconds(head)[0], fs)
-    fs = _untimed_rate(layout.rates, fs)
-    check_limits(fs)
-    text = chain([b"".join(lines[layout.first_line - 1 :])], blocks)
-    return Stream(fs, notes, _samples(text, parser, time, fs))
+        early = parse(b"".join(lines[layout.first_line - 1 : _HEAD_LINES]))
+        seconds = next(time.in_seconds([early])).columns[-1]
+        own = _timed_rate(lambda start, stop: seconds[start:stop], len(seconds), time, [], fs)[0]
+        check_given_rate(fs, own)
+        fs = fs or own
+    check_limits(fs := _untimed_rate(layout.rates, fs))
+    return Stream(fs, notes, _samples(map(parse, chain([b"".join(rows)], blocks)), time, fs))
 
 
 def _whole_lines(source: io.BufferedIOBase) -> Iterator[bytes]:
@@ -233,40 +224,24 @@ def _whole_lines(source: io.BufferedIOBase) -> Iterator[bytes]:
         yield f"{waiting.rstrip()}\n".encode()
 
 
-def _early_rate(seconds: np.ndarray, given: float | None) -> float:
-    try:
-        own = fit_timeline(lambda start, stop: seconds[start:stop], len(seconds))[0]
-    except UnusableTimes as problem:
-        if given is None:
-            raise RecordError(f"its time column {problem}; give the rate with --fs") from None
-        return given
-    check_given_rate(given, own)
-    return given or own
-
-
-def _samples(
-    text: Iterator[bytes], parser: BlockParser, time: TimeColumn | None, fs: float
-) -> Iterator[np.ndarray]:
-    latest = np.nan
-    held: list[np.ndarray] = []
-    for lines in text:
-        with reading("rows"):
-            rows = np.column_stack(parser.parse(lines).columns)
+def _samples(blocks: Iterator[Block], time: TimeColumn | None, fs: float) -> Iterator[np.ndarray]:
+    with reading("rows"):
         if not time:
-            yield rows
-            continue
-        before, (seconds, latest) = latest, time.seconds(rows[:, -1], latest)
-        timed = np.flatnonzero(~np.isnan(seconds))
-        steps, rows = np.diff(seconds[timed], prepend=before), rows[:, :-1]
-        gaps, parts = steps > _GAP_SECONDS, held
-        first, *later = np.split(rows, timed[gaps])
-        parts.append(first)
-        for step, run in zip(steps[gaps], later, strict=True):
-            missing = round(min(step, KEPT_GAP_SECONDS) * fs) - 1
-            parts += [np.broadcast_to(np.nan, (missing, rows.shape[1])), run]
-        # A last row far from the rest may be a row of totals, so it waits for the next.
-        waiting = (
-            2 if len(gaps) and gaps[-1] else 0 if len(timed) or len(parts) == 1 else len(parts)
-        )
-        yield from parts[: len(parts) - waiting]
-        held = parts[len(parts) - waiting :]
+            yield from (np.column_stack(block.columns) for block in blocks)
+            return
+        latest, held = np.nan, list[np.ndarray]()
+        for (*signals, seconds), _ in time.in_seconds(blocks):
+            timed = np.flatnonzero(~np.isnan(seconds))
+            steps = np.diff(seconds[timed], prepend=latest)
+            gaps = steps > _GAP_SECONDS
+            first, *later = np.split(np.column_stack(signals), timed[gaps])
+            parts = [*held, first]
+            for step, run in zip(steps[gaps], later, strict=True):
+                missing = round(min(step, KEPT_GAP_SECONDS) * fs) - 1
+                parts += [np.broadcast_to(np.nan, (missing, len(signals))), run]
+            # A last row far from the rest may be a row of totals, so it waits for the next.
+            ready = 0 if held else len(parts)
+            if len(timed):
+                latest, ready = seconds[timed[-1]], len(parts) - 2 * gaps[-1]
+            yield from parts[:ready]
+            held = parts[ready:]

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ecgflow.config.schema import unknown
-from ecgflow.data.formats.sheet import Sheet, bare, listed, person_key, plain, read_sheet
+from ecgflow.data.formats.sheet import Sheet, bare, listed, not_found, person_key, plain, read_sheet
 from ecgflow.data.formats.text_cells import to_numbers
 from ecgflow.data.formats.values import (
     NUMBER,
@@ -53,16 +52,17 @@ def read_waves(
     """`label`, `group` and `ignore` are the titles of the class, the person and unused columns."""
     sheet, named = read_sheet(path, [label], spelling=plain), []
     found = [] if group else _people_columns(sheet, [label, *ignore])
-    group = group or next(iter(found), None)
+    group = sheet.titles[found[0]] if found else group
     for title in (label, *([group] if group else []), *ignore):
         if (column := sheet.find(title)) is None:
-            raise EcgflowError(unknown("column", title, sheet.titles))
+            places = {f"column {number}": one for number, one in enumerate(sheet.titles, 1)}
+            raise EcgflowError(not_found("title", title, places))
         named.append(column)
     if len(set(named)) < len(named):
         raise EcgflowError("--label, --group and --ignore must name different columns")
     cells = np.array(list(sheet.rows.values()), object).reshape(-1, len(sheet.titles))
     rows, notes = np.array(list(sheet.rows), int), list(sheet.notes)
-    notes += [f"Rows with the same '{title}' are taken to be one person's." for title in found]
+    notes += [f"Rows that agree in column {i + 1} are taken to be one person's." for i in found]
 
     def leave_out(unusable: np.ndarray, why: str) -> np.ndarray:
         if unusable.all():
@@ -75,24 +75,27 @@ def read_waves(
     cells, rows = cells[kept], rows[kept]
     columns, positions = _wave_columns(sheet, cells, named)
     titles = [sheet.titles[index] for index in columns]
-    others = [t for i, t in enumerate(sheet.titles) if t and i not in {*columns, *named}]
+    used = {*columns, *named}
+    others = [index + 1 for index, title in enumerate(sheet.titles) if title and index not in used]
     notes.append(
-        f"The wave's columns run from '{titles[0]}' to '{titles[-1]}': {len(columns):,} in all."
+        f"The wave runs from column {columns[0] + 1} to column {columns[-1] + 1}: "
+        f"{len(columns):,} points."
     )
     notes += [f"These columns are not used: {listed(others, 8)}."] * bool(others)
-    waves = _numbers(cells[:, columns], rows, titles)
+    waves = _numbers(cells[:, columns], rows, columns)
     kept = leave_out(np.isnan(waves).any(1), "with a missing value")
     cells, rows, waves = cells[kept], rows[kept], waves[kept]
     groups = _names(cells[:, named[1]], person_key) if group else None
     if groups is not None and (groups == "").any():
         advice = "fill it in on every row" + ", or --ignore that column" * bool(found)
-        raise EcgflowError(f"row {rows[groups == ''][0]} has no '{group}'; {advice}")
+        place = f"row {rows[groups == ''][0]}, column {named[1] + 1}"
+        raise EcgflowError(f"{place} names no person; {advice}")
     return WaveTable(waves, _names(cells[:, named[0]]), groups, rows, titles, positions, notes)
 
 
 def name_key(cell: str) -> str:
-    """`Normal` is `normal`, and `1.0` is `1`."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(cell))
+    """`Normal.` is `normal`, and `1.0` is `1`."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(cell).removesuffix("."))
 
 
 def _names(cells: np.ndarray, key: Callable[[str], str] = name_key) -> np.ndarray:
@@ -102,13 +105,15 @@ def _names(cells: np.ndarray, key: Callable[[str], str] = name_key) -> np.ndarra
     return np.array(names, str)
 
 
-def _people_columns(sheet: Sheet, taken: list[str]) -> list[str]:
+def _people_columns(sheet: Sheet, taken: list[str]) -> list[int]:
     """The column whose title says that it names people, or else a bare `id`, if there is one."""
-    free = [title for title in sheet.titles if plain(title) not in map(plain, taken)]
-    found = [title for title in free if _PEOPLE.fullmatch(bare(title))]
+    free = {i: bare(t) for i, t in enumerate(sheet.titles) if plain(t) not in map(plain, taken)}
+    found = [index for index, title in free.items() if _PEOPLE.fullmatch(title)]
+    found = found or [index for index, title in free.items() if title == "id"]
     if len(found) > 1:
-        raise EcgflowError(f"{listed(found, 8)} could each name the people; choose with --group")
-    return found or [title for title in free if bare(title) == "id"][:1]
+        numbers = listed([index + 1 for index in found], 8)
+        raise EcgflowError(f"columns {numbers} could each name the people; choose with --group")
+    return found
 
 
 def _wave_columns(
@@ -146,7 +151,7 @@ def _holds_numbers(cells: np.ndarray) -> bool:
     return 2 * numbers > len(present)
 
 
-def _numbers(cells: np.ndarray, rows: np.ndarray, titles: list[str]) -> np.ndarray:
+def _numbers(cells: np.ndarray, rows: np.ndarray, columns: list[int]) -> np.ndarray:
     flat = cells.ravel()
     sample = flat[np.random.default_rng(0).permutation(len(flat))[:5000]].tolist()
     mark = decimal_mark(sample)
@@ -157,7 +162,7 @@ def _numbers(cells: np.ndarray, rows: np.ndarray, titles: list[str]) -> np.ndarr
         if not is_missing(cell):
             row, column = np.argwhere(cells == cell)[0]
             raise EcgflowError(
-                f"row {rows[row]} has a cell under '{titles[column]}' that is no plain "
+                f"row {rows[row]}, column {columns[column] + 1} is no plain "
                 f"number below 1e30 with '{mark}' as its decimal mark; correct it, or --ignore "
                 "that column"
             )

@@ -3,13 +3,14 @@
 import logging
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ecgflow.config.schema import unknown
 from ecgflow.config.svm import Svm, WaveProtocol
+from ecgflow.data.formats.sheet import not_found
 from ecgflow.data.formats.wave_table import WaveTable, name_key, read_waves
 from ecgflow.data.outputs import Outputs, input_digest
 from ecgflow.errors import EcgflowError
@@ -39,7 +40,7 @@ def study_table(
         table = read_waves(path, label, group, ignore)
         rows, notes = _sample(table, max_waves)
         targets = _targets(table, positive)
-        datasets = {f"class {name}": _wave_set(table, rows, name) for name in targets}
+        datasets = {name: _wave_set(table, rows, name) for name in targets}
     except (EcgflowError, OSError) as error:
         raise EcgflowError(f"{path}: {getattr(error, 'strerror', error)}") from error
     try:
@@ -52,7 +53,7 @@ def study_table(
     for note in notes:
         log.info(note)
 
-    outcomes = [_outcome(name, dataset) for name, dataset in datasets.items()]
+    outcomes = [_outcome(name, one, _place(table, name)) for name, one in datasets.items()]
     scores = pd.concat(score(one, Svm.model_fields["resamples"].default) for one in outcomes)
     scores = select(scores, seed=ALL)
     # Imported late, so that a fault in the table is named without waiting for matplotlib.
@@ -74,10 +75,11 @@ def _targets(table: WaveTable, positive: str | None) -> list[str]:
     counts = pd.Series(table.labels).value_counts().sort_index()
     names = list(counts.index)
     if len(names) < 2:
-        raise EcgflowError(f"every wave is labelled '{names[0]}', and two classes are needed")
+        raise EcgflowError("every wave has the same label, and two classes are needed")
     if positive is not None:
         if not (chosen := [name for name in names if name_key(name) == name_key(positive)]):
-            raise EcgflowError(unknown("class", positive, names))
+            places = {_place(table, name): name for name in names}
+            raise EcgflowError(not_found("class", positive, places))
         return chosen
     if len(names) > MOST_CLASSES:
         raise EcgflowError(
@@ -85,6 +87,11 @@ def _targets(table: WaveTable, positive: str | None) -> list[str]:
             "studied; check --label, or choose one with --positive"
         )
     return names if len(names) > 2 else [counts[::-1].idxmin()]
+
+
+def _place(table: WaveTable, name: str) -> str:
+    """Messages point to a class by its first row, since its name may be personal."""
+    return f"row {table.rows[table.labels == name][0]}"
 
 
 def _sample(table: WaveTable, most: int) -> tuple[np.ndarray, list[str]]:
@@ -112,16 +119,19 @@ def _wave_set(table: WaveTable, rows: np.ndarray, name: str) -> WaveSet:
     people = np.arange(len(rows)) if groups is None else pd.factorize(groups[rows])[0]
     classes = (name_of_rest(labels, labels == name), name)
     title = f"Columns {table.titles[0]} to {table.titles[-1]}"
-    return WaveSet(table.waves[rows], labels == name, people, classes, table.positions, title)
+    # A refusal names the classes, so they get their own names only once they have passed.
+    places = ("the other classes", f"the class of {_place(table, name)}")
+    checked = WaveSet(table.waves[rows], labels == name, people, places, table.positions, title)
+    return replace(checked, classes=classes)
 
 
-def _outcome(name: str, dataset: WaveSet) -> Outcome:
+def _outcome(name: str, dataset: WaveSet, place: str) -> Outcome:
     tables, searches = {}, {}
     for number, part in enumerate(PARTS, 1):
-        log.info("%s: %s (%d of %d)", name, part, number, len(PARTS))
+        log.info("The class of %s: %s (%d of %d)", place, part, number, len(PARTS))
         table, searches[part] = analyse(part, dataset, PROTOCOL, 0)
         tables[part] = {0: table}
-    return Outcome(name, dataset, tables, searches)
+    return Outcome(f"class {name}", dataset, tables, searches)
 
 
 def _predictions(outcome: Outcome, rows: np.ndarray) -> pd.DataFrame:
