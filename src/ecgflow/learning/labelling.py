@@ -13,6 +13,7 @@ from ecgflow.models.classifiers import Classifier, verdicts
 from ecgflow.signal.conditioning import Conditioned, condition
 from ecgflow.signal.detection import FoundBeats, find_beats
 from ecgflow.signal.filters import clean_chunks, rate_ratio
+from ecgflow.signal.gaps import judge_gaps
 from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.segments import beat_segments
 from ecgflow.signal.sliding import runs
@@ -71,6 +72,7 @@ def label_recording(
     kept = reading.is_beat | given
     times, samples = times[kept], samples[kept]
     found = found.with_flutter(reading.flutter).with_unreadable(reading.noise)
+    found = judge_gaps(signal, found, times)
 
     called = verdicts(classifier.spec, reading.probabilities[kept])
     unread = within(found.breaks, times)

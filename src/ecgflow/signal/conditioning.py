@@ -108,7 +108,8 @@ def _repair(
 
 @njit(cache=True, nogil=True)
 def _absent(lead: np.ndarray, flat_length: int) -> np.ndarray:
-    absent = ~np.isfinite(lead)
+    # The largest float is a common sentinel, and would overflow in any sum.
+    absent = ~((lead > -1e30) & (lead < 1e30))
     # A flat run of that length holds one of these samples, so no others need be looked at.
     stop = 0
     for probe in range(0, len(lead), flat_length):

@@ -23,6 +23,7 @@ _ROUNDING = 1e-6
 # Above most of the T wave and of electrode motion, and below most muscle noise.
 QRS_BAND = band_kernel(7, 24)
 QRS_SPAN = np.hanning(21).astype(np.float32) / 10
+_BODY_BAND = band_kernel(2, 16, 65)
 _CLEAR_CONTRAST = 5.0
 _SHARP = 0.95
 """The steepest slope over the envelope: a narrow QRS lies above this, and a P wave below."""
@@ -35,6 +36,10 @@ class Lead:
     wave: np.ndarray
     """The samples, scaled so that the largest is 1."""
     missing: np.ndarray
+    body: np.ndarray
+    """The wave from 2 to 16 Hz, where wide beats, flutter and motion lie."""
+    slope: np.ndarray
+    """The body's change from each sample to the next."""
     envelope: np.ndarray
     """The root mean square of the QRS band over the length of a QRS."""
     usual: float
@@ -74,7 +79,9 @@ def measure_lead(samples: np.ndarray, missing: np.ndarray) -> Lead | None:
     following = np.minimum(np.cumsum(present) - present, len(heights) - 1)
     level, floor, trust = level[following], floor[following], trust[following]
     trust *= 0.001 + _spike_fraction(wave, envelope, level)
-    return Lead(wave, missing, envelope, usual, level, floor, trust)
+    body = convolve(wave, _BODY_BAND)
+    change = np.diff(body, append=body[-1])
+    return Lead(wave, missing, body, change, envelope, usual, level, floor, trust)
 
 
 def are_spikes(wave: np.ndarray, envelope: np.ndarray, at: np.ndarray) -> np.ndarray:

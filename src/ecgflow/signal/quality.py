@@ -1,5 +1,7 @@
 """Tell an ECG from other signals, and noise from a pause or a fast ventricular rhythm."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 from scipy.fft import rfft
 from scipy.ndimage import binary_opening, uniform_filter1d
@@ -7,8 +9,11 @@ from scipy.ndimage import binary_opening, uniform_filter1d
 from ecgflow.signal.candidates import ALIKE, Candidates
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.energy import STEP, Lead, are_spikes
+from ecgflow.signal.flutter import find_flutter
 from ecgflow.signal.sliding import around, blocks, running_quantile
+from ecgflow.signal.stretches import no_stretches, within
 
+_DISTINCT_CONTRAST = 3.0
 _DOUBT_SECONDS = 5
 """Only a stretch this long without a convincing beat can be noise."""
 _LONGEST_PAUSE_SECONDS = 120
@@ -18,32 +23,48 @@ _LONGEST_PAUSE_SECONDS = 120
 _SLOWEST_WAVES, _FASTEST_PULSE, _FASTEST_WAVES = 1.6, 2.8, 8.0
 
 
+@dataclass(frozen=True)
+class Quality:
+    is_ecg: bool
+    noisy: np.ndarray
+    """A mark for each second."""
+    flutter: np.ndarray = field(default_factory=no_stretches)
+    """Rows of start and end in seconds."""
+    distinct: int = 0
+    """How many beats stand clear of what lies between them."""
+
+
 def assess_quality(
     leads: list[Lead], candidates: Candidates, chosen: np.ndarray, alike: np.ndarray
-) -> tuple[bool, np.ndarray]:
-    """Whether up to an hour is an ECG, by the beats chosen in it; and which seconds are noise."""
+) -> Quality:
+    """Judge up to an hour, by the beats chosen in it."""
     absent = np.stack([blocks(lead.missing, RATE).mean(axis=1) > 0.5 for lead in leads])
     present = ~np.asarray(absent.all(axis=0))
     if not present.any():
-        return False, present
+        return Quality(False, present)
     tones = np.stack([_tone(lead) for lead in leads])
     convincing = _convincing(leads, tones, candidates, chosen, alike)
     doubtful = present.copy()
     doubtful[candidates.at[chosen[convincing]] // RATE] = False
     doubtful = _lasting(doubtful, _DOUBT_SECONDS)
     has_beats = bool(convincing.sum() >= min(10, max(1, len(chosen) / 2)))
+    clear = candidates.height[chosen] > _DISTINCT_CONTRAST * candidates.floor[chosen]
+    distinct = candidates.at[chosen[convincing & clear]] / RATE
+    flutter = find_flutter(leads, distinct)
     if has_beats and not doubtful.any():
-        return True, doubtful
+        return Quality(True, doubtful, flutter, len(distinct))
 
     hertz = np.stack([_ruling_hertz(lead, doubtful if has_beats else present) for lead in leads])
     hertz[absent | (hertz > _FASTEST_WAVES)] = 0
     fibrillating = ((hertz > _FASTEST_PULSE) & ~tones).any(axis=0)
+    fibrillating |= within(flutter, np.arange(len(present)) + 0.5) & ~tones.all(axis=0)
     if not has_beats and fibrillating[present].mean() < 0.6:
-        return False, present
+        return Quality(False, present)
     doubtful &= ~_mostly(hertz.max(axis=0) > _SLOWEST_WAVES)
     drowned = np.stack([_loud(lead, present & ~doubtful) for lead in leads]) | absent
     loud = _mostly(np.asarray(drowned.all(axis=0)))
-    return True, doubtful & loud | _lasting(doubtful, _LONGEST_PAUSE_SECONDS)
+    noisy = doubtful & loud | _lasting(doubtful, _LONGEST_PAUSE_SECONDS)
+    return Quality(True, noisy, flutter, len(distinct))
 
 
 def _convincing(
