@@ -108,11 +108,11 @@ def read_frames(
                 raise RecordError(f"it takes the task past its limit of {most:,} frames")
             frames, lost = cut_frames(recording, seconds, length)
         except RecordError as error:
-            raise EcgflowError(f"{where}: cannot use {row['file']}: {error}.") from error
+            raise EcgflowError(f"{where}: cannot use its file: {error}.") from error
         if (first := seen.setdefault(recording.path.resolve(), line)) != line:
             raise EcgflowError(f"{where}: the file is on line {first} too. Join labels with +.")
         if lost:
-            found.notes.append(f"{row['file']}: {lost} frames with gaps are left out.")
+            found.notes.append(f"{where}: {lost} frames with gaps are left out.")
         found.frames += list(frames)
         found.labels += [row["label"].split("+")] * len(frames)
         found.patients += [person_key(row.get("patient", row["file"]))] * len(frames)

@@ -1,6 +1,6 @@
 """Learning curves, the table of results, the ablations, and CLOPS's storage scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ def curves_figure(traced: Mapping[str, list[Run]]) -> Figure:
     return figure
 
 
-def table_figure(means: pd.DataFrame, paper: Mapping[str, Sequence[float]], title: str) -> Figure:
+def table_figure(means: pd.DataFrame, title: str) -> Figure:
     """`means` has one scenario's rows of the variant `main`."""
     cells = {(row.method, row.partition, row.metric): row for row in means.itertuples()}
     methods, sides = list(dict.fromkeys(means["method"])), ["test", "validation"]
@@ -62,20 +62,16 @@ def table_figure(means: pd.DataFrame, paper: Mapping[str, Sequence[float]], titl
         axis.text(0, row, method, va="center", fontweight="bold")
         axis.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.1 * (row % 2), linewidth=0)
     for column, metric in enumerate(_TITLES):
-        right = 0.27 + 0.205 * column + np.array([0, 0.056, 0.112])
-        axis.text(right[1], -2, _TITLES[metric], ha="center", va="center", fontweight="bold")
+        right = 0.3 + 0.205 * column + np.array([0, 0.07])
+        axis.text(right[0], -2, _TITLES[metric], ha="center", va="center", fontweight="bold")
         texts = {}
         for side in sides:
             show = interval_text if (column, side) == (0, "test") else lambda s: f"{s.value:.3f}"
             found = [cells.get((method, side, metric)) for method in methods]
             texts[side.replace("validation", "valid.")] = [show(s) if s else "" for s in found]
-        if paper:
-            theirs = [paper.get(method, ())[column : column + 1] for method in methods]
-            texts["paper"] = [f"{value[0]:.3f}" if value else "" for value in theirs]
-        for x, (heading, own) in zip(right, texts.items(), strict=False):
-            colour = COLOURS[0] if heading == "paper" else "black"
+        for x, (heading, own) in zip(right, texts.items(), strict=True):
             for row, text in enumerate([heading, *own], -1):
-                axis.text(x, row, text, ha="right", va="center", color=colour)
+                axis.text(x, row, text, ha="right", va="center")
     return figure
 
 

@@ -9,7 +9,6 @@ from ecgflow.config.continual import Ablations
 from ecgflow.evaluation.predictions import group_runs
 from ecgflow.evaluation.scores import ALL, MAIN, select
 from ecgflow.learning.runs import Run
-from ecgflow.report.published import load_paper
 from ecgflow.report.summary import Summary
 from ecgflow.studies.continual import figures
 from ecgflow.studies.continual.metrics import PAIR_SCORED, lacking_classes, score
@@ -62,16 +61,9 @@ def _add_notes(summary: Summary, runs: list[Run], means: pd.DataFrame) -> None:
 
 def _add_table(summary: Summary, run: Run, means: pd.DataFrame) -> None:
     name = run.experiment
-    tables = [t for t in load_paper("continual").tables if t.where == {"experiment": name}]
-    rows = [] if summary.simulated or not tables else tables[0].rows
-    paper = {row.where["method"]: row.published for row in rows}
     caption = f"{name}: means over splits and seeds, with a 95% interval for the test AUC."
-    if paper:
-        caption += " The paper's figures are validation scores; the report's table of them says "
-        caption += "where its data and protocol differ."
-        caption += " Its joint training was 12-way." if name == "class" else ""
     title = f"{name}: {', '.join(entry.source for entry in run.entries)}"
-    figure = figures.table_figure(means, paper, title)
+    figure = figures.table_figure(means, title)
     summary.add_figure(f"continual-table-{name}", figure, caption)
 
 
