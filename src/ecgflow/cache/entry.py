@@ -50,6 +50,11 @@ class CacheEntry:
     def id(self) -> str:
         return f"{self.source}/{self.name}"
 
+    @property
+    def has_beats(self) -> bool:
+        """Whether it is a record with a signal and labelled beats."""
+        return self.beat_labels and not self.reader
+
 
 def parts_recipe(parts: Iterable[str], features: Features) -> tuple[list[str], dict[str, Any]]:
     """The import paths of the code behind these parts of a record's cache, and their options."""

@@ -28,6 +28,9 @@ class RecordCache:
         array: np.ndarray = np.load(self.file(f"{name}.npy"), mmap_mode="r")
         return array
 
+    def __contains__(self, name: str) -> bool:
+        return (self.folder / f"{name}.npy").exists()
+
     def file(self, name: str) -> Path:
         """One of its files, checked against the seal when it is first asked for."""
         if name not in self._verified:

@@ -103,6 +103,11 @@ class Annotations:
     rhythm_samples: np.ndarray
     rhythms: np.ndarray
 
+    def rhythm_at(self, samples: np.ndarray) -> np.ndarray:
+        """The rhythm in force at each sample; empty before the first label."""
+        changes_so_far = np.searchsorted(self.rhythm_samples, samples, "right")
+        return np.asarray(np.concatenate([[""], self.rhythms])[changes_so_far])
+
 
 @dataclass(frozen=True)
 class Source:

@@ -28,6 +28,8 @@ _GROUPED = {
     "SR": "426783006 427393009 SR SARRH",
 }
 _GROUP_OF = {code: f"rhythm:{name}" for name, codes in _GROUPED.items() for code in codes.split()}
+# PTB-XL's reports are in German, English and Swedish.
+_EXTRA_BEATS, _NOTED = "extrasys|prematur|ectopi|ektop|igemin", "noted:extra-beats"
 _CPSC = {
     "164889003": "AF",
     "270492004": "IAVB",
@@ -79,18 +81,26 @@ def read_cpsc(folder: Path, names: list[str]) -> dict[str, Any]:
 
 
 def read_ptb_xl(folder: Path, names: list[str]) -> dict[str, Any]:
-    """Labelled three ways: Chapman's `rhythm` groups, `diagnosis` and rhythm `statement`."""
+    """Labelled by Chapman's `rhythm` groups, `diagnosis`, rhythm `statement` and every SCP `code`.
+
+    `noted:extra-beats` marks any mention of such beats outside the codes, which often omit them.
+    Folds 9 and 10 are the `partition`s for validation and test, as published.
+    """
     table = pd.read_csv(folder / "ptbxl_database.csv", index_col="filename_lr").fillna({"site": -1})
     statements = pd.read_csv(folder / "scp_statements.csv", index_col=0)
     label_of = dict("diagnosis:" + statements["diagnostic_class"].dropna())
     label_of |= {code: f"statement:{code}" for code in statements.query("rhythm == 1").index}
-    about = table[["patient_id", "scp_codes", "recording_date", "site"]].to_dict("index")
-    records = []
+    reported = table["report"].str.contains(_EXTRA_BEATS, case=False, na=False)
+    table["extra_beats"] = reported | table["extra_beats"].notna()
+    about = table.to_dict("index")
+    records, partitions = [], []
     for stem, signal, _ in _records(folder, names, rate=100, least=1000):
         row = about[stem.as_posix()]
         codes = literal_eval(row["scp_codes"])
         labels = {label_of[code] for code in codes if code in label_of}
+        labels |= {f"code:{code}" for code in codes} | ({_NOTED} if row["extra_beats"] else set())
         groups = {_GROUP_OF[code] for code in codes if code in _GROUP_OF}
+        partitions.append({9: "validation", 10: "test"}.get(row["strat_fold"], "train"))
         records.append(
             FramedRecord(
                 name=stem.name,
@@ -101,7 +111,8 @@ def read_ptb_xl(folder: Path, names: list[str]) -> dict[str, Any]:
                 site=int(row["site"]),
             )
         )
-    return frame_arrays(records, LEADS, [*RHYTHMS, *sorted(set(label_of.values()))], seconds=10)
+    classes = [*RHYTHMS, *sorted(set(label_of.values())), *("code:" + statements.index), _NOTED]
+    return frame_arrays(records, LEADS, classes, seconds=10) | {"partition": np.array(partitions)}
 
 
 def _records(

@@ -60,6 +60,7 @@ ptb-xl:
     electrocardiography dataset. Scientific Data 7:154, 2020.
   sets:
     standard: ["patients-[01]?", "patients-2[0-6]"]
+    large: ["patients-[0-7]?"]
 
 cpsc:
   title: CPSC 2018, from the PhysioNet Challenge 2021
