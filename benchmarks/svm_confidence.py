@@ -4,7 +4,7 @@
 
 For the calls of each class, the logits of right calls and of wrong ones each get a density. They
 are fitted on four fifths of the runs' test patients and scored on the rest, in turn, as is a new
-Platt line. `shipped` is the runs' own confidence, which was fitted on training patients.
+Platt line. `shipped` is the runs' own confidence, which was fitted on validation patients.
 """
 
 import sys
@@ -16,7 +16,7 @@ from scipy.special import logit
 
 from ecgflow.evaluation import calibration
 from ecgflow.evaluation.intervals import estimate_with_interval, patient_weights
-from ecgflow.learning.runs import PREDICTIONS
+from ecgflow.evaluation.predictions import read_predictions
 from ecgflow.models.confidence import DENSITIES, DensityConfidence
 
 FOLDS = 5
@@ -48,7 +48,7 @@ def resampled(rows: pd.DataFrame, name: str, weights: np.ndarray) -> dict[str, n
 
 
 def main(folders: list[str]) -> None:
-    runs = [pd.read_parquet(Path(f) / PREDICTIONS).query("variant == 'main'") for f in folders]
+    runs = [read_predictions(Path(f), variant="main", partition="test") for f in folders]
     people = pd.Index(sorted(set(runs[0]["patient"])))
     weights = patient_weights(len(people), 2000)
     for called in "VS":

@@ -27,6 +27,7 @@ beats:
       test_records: [mitdb:ds2]
       shared_patients: [mitdb/201]  # Records 201 and 202 are one person.
       seeds: [0, 1, 2]
+      validation_share: 0.15
       weight_power: 0
       per_patient_class: 1000
       methods: [best, modular, modular-no-tda, knn-euclidean, knn-dtw, boosted-trees]
@@ -34,6 +35,7 @@ beats:
       task: aami
       records: [mitdb:extended, svdb]
       test_records: [mitdb:ds2]
+      validation_share: 0.15
       further_tests: {extended-svdb: [svdb:test]}
       methods: [best, best-no-tda]
       seeds: [0, 1, 2]
@@ -42,8 +44,6 @@ beats:
       model: ecgflow.models.context.ContextNetwork
       params: {topology: true}
       sequences_per_epoch: 8000
-      calibration:  # As extras/extended-folds.yaml reports it.
-        {N: [0.46, 0.96], S: [0.43, -0.13], V: [0.96, -1.24], F: [0.4, -2.18], Q: [0.48, -0.66]}
     best-no-tda:
       <<: *context
       params: {topology: false}

@@ -1,5 +1,4 @@
-# Patient-grouped cross-validation of `best` on the training patients of `extended-ds2`.
-# Its report gives the `calibration` that fits:
+# Patient-grouped cross-validation of `best` on the training patients of `extended-ds2`:
 #   snakemake --cores all beats --configfile config/extras/extended-folds.yaml
 preset: standard
 name: extended-folds

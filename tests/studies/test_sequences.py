@@ -1,11 +1,13 @@
 """The context network, its training sequences, and its scores."""
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+import wfdb
 from hypothesis import given
 from hypothesis import strategies as st
 from project import ADDRESS, Project
@@ -18,11 +20,14 @@ from ecgflow.data.readers import open_file
 from ecgflow.data.simulate import simulate_record
 from ecgflow.evaluation import calibration
 from ecgflow.learning.loop import Trainer
-from ecgflow.models.context import ContextNetwork, component_counts
+from ecgflow.models.beat_facts import component_counts
+from ecgflow.models.context import ContextNetwork
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.segments import CENTRE, beat_segments
+from ecgflow.storage import read_json
 from ecgflow.studies.beats.train import splicing
 from ecgflow.studies.beats.train.sequence_network import fit_sequences
+from ecgflow.studies.beats.train.sequence_scoring import match_detected
 from ecgflow.topology import betti_curves
 
 UNSPLICED = dict.fromkeys(Splicing.model_fields, 0)
@@ -139,12 +144,31 @@ def test_calibration_error_equals_scikit_learns_curve_and_a_fit_removes_it():
     assert error(calibration.confidence(stated, *line)) < 0.015
 
 
+def test_a_junctional_escape_beat_is_normal_among_detected_beats_too():
+    samples = np.arange(1, 5) * 360
+    reference = wfdb.Annotation("a", "atr", samples, list("NjAV"))
+    found = SimpleNamespace(samples=samples, called={"predicted": np.array(list("NNSV"))})
+    pairs = match_detected(reference, SimpleNamespace(fs=360, length=2000), found)
+    assert pairs["label"].tolist() == pairs["predicted"].tolist() == list("NNSV")
+
+
+def test_no_patient_outweighs_the_rest_in_calibration():
+    rng = np.random.default_rng(0)
+    stated = rng.uniform(0.3, 0.99, 15_000)
+    patient = np.r_[np.arange(5000) // 50, np.full(10_000, -1)]
+    right = (rng.random(len(stated)) < stated) & (patient >= 0)
+    calls = pd.DataFrame({"patient": patient, "label": np.where(right, "S", "N"), "p_S": stated})
+    lines = calibration.fit_lines(calls.assign(predicted="S", confidence=stated))
+    assert lines == {"S": pytest.approx((1, 0), abs=0.15)}
+
+
 def test_a_users_own_runs_are_scored_registered_and_annotate(project, mirror):
     experiment = {
         "task": "aami",
         "records": ["clinic"],
         "test_records": ["clinic:first"],
         "further_tests": {"elsewhere": ["clinic:second"]},
+        "validation_share": 0.2,
     }
     sets = {"first": ["sim0000", "sim0001"], "second": ["sim0003"]}
     project.configure({"data": {"catalog": {"clinic": {"sets": sets}}}})
@@ -161,6 +185,7 @@ def test_a_users_own_runs_are_scored_registered_and_annotate(project, mirror):
     )
     project.run()
     scores = project.scores().query("method == 'best' and seed == '0' and metric == 'f1_V'")
+    scores = scores.query("partition == 'test'")
     values = scores.set_index(["experiment", "variant"])["value"]
     assert values["own", "detected"] == pytest.approx(values["own", "main"], abs=0.1)
     assert ("own", "one-lead") in values
@@ -173,6 +198,8 @@ def test_a_users_own_runs_are_scored_registered_and_annotate(project, mirror):
         saved = saved.query("record == 'clinic/sim0001'")
         beats = ecgflow.annotate(record_path, beats="atr", model=run).beats
         np.testing.assert_allclose(beats["p_V"], saved["p_V"], atol=1e-3)
+    patients = read_json(run / "result.json")["patients"]
+    assert [len(patients[side]) for side in ("train", "validation", "test")] == [4, 1, 3]
     expected = f1_score(saved["label"] == "V", saved["predicted"] == "V")
     assert values["own", "without-sim0000"] == pytest.approx(expected, abs=1e-5)
 

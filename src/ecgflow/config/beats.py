@@ -56,6 +56,14 @@ class SequenceTraining(Training):
     max_gradient_norm: PositiveFloat | None = 1.0
 
 
+class MuonTraining(SequenceTraining):
+    """The same options, with Muon, which needs about half of AdamW's steps here."""
+
+    optimizer: Literal["adamw", "adadelta", "muon"] = "muon"
+    learning_rate: PositiveFloat = 0.003
+    weight_decay: float = Field(default=0.1, ge=0)
+
+
 class SequenceNetwork(Network):
     model: ImportPath
     """Import path of a `torch.nn.Module` that labels every beat of a sequence."""
@@ -72,7 +80,34 @@ class SequenceNetwork(Network):
     followed another convention pull less."""
     calibration: dict[str, tuple[float, float]] = {}
     """For a class, the slope and intercept that turn the logit of its probability into that of
-    its confidence. A cross-validated experiment reports the ones that fit."""
+    its confidence. By default they are fitted in the run, on its validation patients."""
+
+
+class HolterNetwork(SequenceNetwork):
+    """Also names rhythms and rejects artefact. Each further source has its own fixed split."""
+
+    model: ImportPath
+    """Import path of `ecgflow.models.holter.HolterNetwork`, or of a subclass."""
+    training: MuonTraining = MuonTraining()
+    """How it is trained. A step also has about as many beats from strips."""
+    sequence_beats: int = Field(default=64, ge=32, le=256)
+    """Beats whose shapes are compared with each other."""
+    strips: list[Name] = []
+    """Sources of strips that are labelled as a whole."""
+    beat_times: list[Name] = []
+    """Sources of labelled beat times without a signal, for the timing network."""
+    rhythm_records: list[str] = []
+    """Records with rhythm labels alone, to learn ventricular rhythms from."""
+    rhythm_tests: list[str] = []
+    """More such records, to test on."""
+    noisy_copies: NonNegativeInt = 3
+    """Copies of each training record under added artefact, whose false detections are no beats."""
+    timing_training: MuonTraining = MuonTraining()
+    """How the timing network is trained, before the rest."""
+
+    @property
+    def sources(self) -> list[str]:
+        return [*self.strips, *self.beat_times, *self.rhythm_records, *self.rhythm_tests]
 
 
 class Baseline(Section):
@@ -93,6 +128,8 @@ class Experiment(Section):
     """The records to use, as `source` or `source:set`."""
     test_records: list[str] = []
     """A fixed test set, named likewise. If empty, patients are split at random."""
+    validation_records: list[str] = []
+    """Beside a fixed test set, the records that validate instead of training."""
     further_tests: dict[Name, list[str]] = {}
     """More fixed test sets for the same runs, each scored as an experiment of that name."""
     methods: list[Name] = []
@@ -104,7 +141,8 @@ class Experiment(Section):
     cross_validate: bool = False
     """Whether the splits are folds, which test each patient once."""
     validation_share: Fraction = 0.1
-    """Share of patients for validation, in a random split."""
+    """Share of patients for validation, in a random split. In any other without
+    `validation_records`, the share of training patients that calibrates a sequence network."""
     test_share: float = Field(default=0.3, gt=0, lt=1)
     """Share of patients for the test, in a random split."""
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
@@ -120,8 +158,8 @@ class Experiment(Section):
     def _splits_are_possible(self) -> Self:
         if self.test_records and (self.splits > 1 or self.cross_validate):
             raise ValueError("test_records make one split; use seeds to repeat it")
-        if self.further_tests and not self.test_records:
-            raise ValueError("further_tests need test_records")
+        if (self.further_tests or self.validation_records) and not self.test_records:
+            raise ValueError("further_tests and validation_records need test_records")
         if self.cross_validate and self.splits < 2:
             raise ValueError("cross_validate needs at least 2 splits")
         if self.validation_share + self.test_share >= 1:
@@ -156,6 +194,8 @@ class Beats(Section):
     """Methods that the training loop fits, on a GPU if there is one."""
     sequence_networks: dict[Name, SequenceNetwork] = {}
     """Methods that read sequences of beats from up to two leads. They do the `aami` task."""
+    holter_networks: dict[Name, HolterNetwork] = {}
+    """Sequence networks that also name rhythms, as the packaged model does."""
     baselines: dict[Name, Baseline] = {}
     """Methods that scikit-learn fits."""
     training: Training = Training()
@@ -167,9 +207,13 @@ class Beats(Section):
     scoring: Scoring = Scoring()
     """How predictions become scores."""
 
+    @property
+    def methods(self) -> dict[str, BeatNetwork | SequenceNetwork | Baseline]:
+        return {**self.holter_networks, **self.sequence_networks, **self.networks, **self.baselines}
+
     @model_validator(mode="after")
     def _methods_are_distinct(self) -> Self:
-        methods = [*self.networks, *self.sequence_networks, *self.baselines]
+        methods = [*self.networks, *self.sequence_networks, *self.holter_networks, *self.baselines]
         tests = [name for one in self.experiments.values() for name in one.further_tests]
         refuse_repeats(methods)
         refuse_repeats([*self.experiments, *tests])

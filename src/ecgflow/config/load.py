@@ -118,7 +118,7 @@ def load_config(overrides: Mapping[str, Any]) -> Config:
     removed = _remove_nulls(values)
     config = validate(Config, expand_sweeps(values, base), "the config", list_hint=HINT)
     if beats := config.beats:
-        known = [*beats.networks, *beats.sequence_networks, *beats.baselines, *removed]
+        known = [*beats.methods, *removed]
         for name, experiment in beats.experiments.items():
             for method in set(experiment.methods) - set(known):
                 raise EcgflowError(f"In experiment {name}: {unknown('method', method, known)}")

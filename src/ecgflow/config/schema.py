@@ -192,7 +192,7 @@ class Training(Section):
     """Passes over the drawn examples; a checkpoint follows each."""
     batch_size: int = Field(default=128, ge=2)
     """Examples in a step."""
-    optimizer: Literal["adamw", "adadelta"] = "adamw"
+    optimizer: Literal["adamw", "adadelta", "muon"] = "adamw"
     """The update rule."""
     learning_rate: PositiveFloat = 0.003
     """The first epoch's step size."""

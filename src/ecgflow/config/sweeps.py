@@ -13,7 +13,14 @@ from pydantic import BaseModel
 
 from ecgflow.config.anomaly import Autoencoder, Detector
 from ecgflow.config.axes import SWEEP, Axis, Place, find_axes, labels_of, spelling_of
-from ecgflow.config.beats import Baseline, BeatNetwork, Experiment, Scoring, SequenceNetwork
+from ecgflow.config.beats import (
+    Baseline,
+    BeatNetwork,
+    Experiment,
+    HolterNetwork,
+    Scoring,
+    SequenceNetwork,
+)
 from ecgflow.config.continual import Continual, Method
 from ecgflow.config.explorer import Heartbeats
 from ecgflow.errors import EcgflowError
@@ -29,6 +36,7 @@ HINT = (
 _METHOD_TABLES: dict[Place, type[BaseModel]] = {
     ("beats", "networks"): BeatNetwork,
     ("beats", "sequence_networks"): SequenceNetwork,
+    ("beats", "holter_networks"): HolterNetwork,
     ("beats", "baselines"): Baseline,
     ("anomaly", "experiments", "*", "autoencoders"): Autoencoder,
     ("anomaly", "experiments", "*", "baselines"): Detector,

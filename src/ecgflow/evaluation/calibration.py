@@ -1,9 +1,15 @@
 """How often a class's call is right at each confidence."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 BINS = 10
+_MOST_CALLS_A_PATIENT, _FEWEST_OUTCOMES = 50, 10
 
 
 def confidence(probability: np.ndarray, slope: ArrayLike, intercept: ArrayLike) -> np.ndarray:
@@ -19,6 +25,24 @@ def fit_line(
 
     fitted = LogisticRegression(C=100).fit(_logit(probability)[:, None], right, weights)
     return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
+
+
+def fit_lines(calls: "pd.DataFrame") -> dict[str, tuple[float, float]]:
+    """A line for each class that has enough right and wrong calls, from a table of predictions.
+
+    One patient's errors come together, so no patient counts for more than a few calls.
+    """
+    lines = {}
+    for name, own in calls[calls["confidence"] > 0].groupby("predicted"):
+        right = (own["label"] == name).to_numpy()
+        if min(right.sum(), (~right).sum()) >= _FEWEST_OUTCOMES:
+            sizes = own.groupby("patient")["label"].transform("size").to_numpy()
+            weights = (_MOST_CALLS_A_PATIENT / sizes).clip(max=1)
+            slope, intercept = fit_line(own[f"p_{name}"].to_numpy(), right, weights)
+            # A falling line is an accident of few patients.
+            if slope > 0:
+                lines[str(name)] = round(slope, 3), round(intercept, 3)
+    return lines
 
 
 def calibration_sums(

@@ -6,6 +6,8 @@ MIT-BIH and Long-Term AF databases: from the first ectopic beat to the last.
 
 import numpy as np
 
+from ecgflow.signal.gaps import PAUSE_SECONDS
+
 RHYTHMS = {
     "AFIB": "atrial fibrillation",
     "AFL": "atrial flutter",
@@ -20,7 +22,6 @@ RHYTHMS = {
 }
 """All but N, which is none of these."""
 ATRIAL = ("AFIB", "AFL")
-PAUSE_SECONDS = 2.0
 _TACHYCARDIA = 100
 _FEWEST_BEATS = 3
 

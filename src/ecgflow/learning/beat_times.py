@@ -1,9 +1,11 @@
 """Apply a beat classifier to beat times alone, as a chest strap gives them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ecgflow.errors import EcgflowError
-from ecgflow.models.classifiers import Classifier
+from ecgflow.models.classifiers import Classifier, NetworkClassifier, verdicts
 
 
 def label_beat_times(
@@ -13,4 +15,12 @@ def label_beat_times(
 
     `times` are in seconds, and rise. `intervals` are NaN at the first beat and after a gap.
     """
-    raise EcgflowError("it holds beat times and no ECG, and this model does not read timing alone")
+    if not isinstance(classifier, NetworkClassifier) or not classifier.spec.rhythms:
+        raise EcgflowError(
+            "it holds beat times and no ECG, and this model does not read timing alone"
+        )
+    from ecgflow.learning.rhythm_reading import read_timing  # It needs torch.
+
+    probabilities, rhythm = read_timing(classifier.module.eval(), intervals)
+    # The calibration was fitted to calls from a signal.
+    return verdicts(replace(classifier.spec, calibration={}), probabilities), rhythm

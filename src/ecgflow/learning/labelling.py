@@ -1,26 +1,21 @@
 """Apply a beat classifier to a recording. Scoring and `annotate` take this same path."""
 
-import math
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 
 import numpy as np
 
 from ecgflow.config.schema import Features
 from ecgflow.data.recording import RecordError, Recording
-from ecgflow.models.classifiers import Classifier, verdicts
+from ecgflow.learning.sequences import Reading, read_sequences
+from ecgflow.models.classifiers import Classifier, NetworkClassifier, verdicts
 from ecgflow.signal.conditioning import Conditioned, condition
 from ecgflow.signal.detection import FoundBeats, find_beats
 from ecgflow.signal.filters import clean_chunks, rate_ratio
 from ecgflow.signal.gaps import judge_gaps
-from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.segments import beat_segments
 from ecgflow.signal.sliding import runs
-from ecgflow.signal.stretches import no_stretches, touched, within
+from ecgflow.signal.stretches import touched, within
 
-_SEQUENCES_AT_ONCE = 64
-_ANCHOR_SECONDS = 150
 _DROPOUT_SECONDS = 0.04
 
 
@@ -36,19 +31,6 @@ class Labelled:
     """See `verdicts`. A beat in an unreadable stretch or in flutter is Q, with no confidence."""
     rhythm: np.ndarray | None = None
     """The sustained rhythm at each beat: N, AFIB, AFL or VFL. None if the model names none."""
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """What a model makes of the beats that it is shown."""
-
-    probabilities: np.ndarray
-    is_beat: np.ndarray
-    """False for a detection that the model rejects. Beats that the caller gave are all kept."""
-    rhythm: np.ndarray | None = None
-    noise: np.ndarray = field(default_factory=no_stretches)
-    """Rows of start and end in seconds, in any order, that the model cannot read."""
-    flutter: np.ndarray = field(default_factory=no_stretches)
 
 
 def label_recording(
@@ -68,8 +50,10 @@ def label_recording(
     else:
         times = samples / recording.fs
 
-    reading = _read_beats(classifier, recording, signal, times, _intervals(times, found), threads)
-    kept = reading.is_beat | given
+    reading = _read_beats(
+        classifier, recording, signal, times, _intervals(times, found), not given, threads
+    )
+    kept = reading.is_beat
     times, samples = times[kept], samples[kept]
     found = found.with_flutter(reading.flutter).with_unreadable(reading.noise)
     found = judge_gaps(signal, found, times)
@@ -90,19 +74,24 @@ def _read_beats(
     signal: Conditioned,
     times: np.ndarray,
     intervals: np.ndarray,
+    may_reject: bool,
     threads: int,
-) -> _Reading:
+) -> Reading:
     """Call the model on the beats at `times`, whose `intervals` are NaN where unknown."""
     if not len(times):
         probabilities = np.empty((0, len(classifier.spec.classes)), np.float32)
     elif classifier.spec.reads_sequences:
         segments = beat_segments(signal, times * signal.rate)[:, : signal.samples.shape[1]]
-        probabilities = _sequence_probabilities(
-            classifier, segments, _without_breaks(intervals), times, threads
-        )
+        beats = classifier.spec.shapes["segment"][0], segments, intervals, times
+        if isinstance(classifier, NetworkClassifier) and classifier.spec.rhythms:
+            from ecgflow.learning.rhythm_reading import read_signal  # It needs torch.
+
+            return read_signal(classifier.module.eval(), *beats, may_reject, threads)
+        probabilities = read_sequences(classifier.predict_proba, *beats, threads)
     else:
         probabilities = _window_probabilities(classifier, recording, times)
-    return _Reading(probabilities, is_beat=np.ones(len(times), bool))
+    rhythm = np.empty(0, str) if classifier.spec.rhythms else None
+    return Reading(probabilities, np.ones(len(times), bool), rhythm)
 
 
 def _intervals(times: np.ndarray, found: FoundBeats) -> np.ndarray:
@@ -120,53 +109,6 @@ def _forgive_dropouts(signal: Conditioned) -> np.ndarray:
         for start, stop in gaps[np.diff(gaps)[:, 0] <= longest].tolist():
             lead[start:stop] = False
     return shared[~signal.missing[shared[:, 0]].all(axis=1)] / signal.rate
-
-
-def _without_breaks(intervals: np.ndarray) -> np.ndarray:
-    """The intervals around each beat, with a usual one in place of each that is unknown."""
-    known = np.flatnonzero(np.isfinite(intervals))
-    filled = intervals.copy()
-    for beat in np.flatnonzero(np.isnan(intervals)):
-        at = np.searchsorted(known, beat)
-        near = known[max(0, at - 5) : at + 5]
-        filled[beat] = np.median(intervals[near]) if len(near) else 1.0
-    around = rr_intervals(filled.cumsum())
-    return np.column_stack([around[:-1], around[1:]]).astype(np.float32)
-
-
-def _sequence_starts(times: np.ndarray, length: int) -> np.ndarray:
-    """Tied to the clock, not to the count of beats, so that a gap moves no distant sequence."""
-    anchors = np.searchsorted(times, np.arange(times[0], times[-1] + 1, _ANCHOR_SECONDS))
-    starts = [
-        np.linspace(first, after, math.ceil((after - first) / (0.8 * length)), endpoint=False)
-        for first, after in pairwise([*anchors, len(times)])
-    ]
-    last = len(times) - length
-    return np.unique(np.r_[*starts, last].astype(int).clip(max=last))
-
-
-def _sequence_probabilities(
-    classifier: Classifier,
-    segments: np.ndarray,
-    intervals: np.ndarray,
-    times: np.ndarray,
-    threads: int,
-) -> np.ndarray:
-    """Read overlapping sequences, and fade from each into the next."""
-    count = len(segments)
-    length = min(count, classifier.spec.shapes["segment"][0])
-    beats = _sequence_starts(times, length)[:, None] + np.arange(length)
-    groups = np.split(beats, range(_SEQUENCES_AT_ONCE, len(beats), _SEQUENCES_AT_ONCE))
-
-    def read(group: np.ndarray) -> np.ndarray:
-        return classifier.predict_proba({"segment": segments[group], "interval": intervals[group]})
-
-    with ThreadPoolExecutor(threads) as pool:
-        probabilities = np.concatenate(list(pool.map(read, groups)))
-    fade = np.minimum(np.arange(1, length + 1), np.arange(length, 0, -1))[:, None]
-    totals = np.zeros((count, probabilities.shape[-1]), np.float32)
-    np.add.at(totals, beats, (probabilities * fade).astype(np.float32))
-    return totals / totals.sum(1, keepdims=True)
 
 
 def _window_probabilities(

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from ecgflow.config.schema import Compute, Training
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.checkpoint import Checkpoint, UnsavableError, parameters_of
+from ecgflow.learning.muon import Muon
 
 Batch = Mapping[str, Tensor]
 Step = Callable[[nn.Module, Batch], Tensor]
@@ -45,12 +46,16 @@ def choose_device(compute: Compute, gpus_requested: int = 0) -> torch.device:
     return torch.device("cpu")
 
 
-def descend(loss_of: Callable[[nn.Module, Batch], Tensor]) -> Step:
-    """The usual step: back-propagate a loss. GPUs that have bfloat16 use it, with no scaling."""
+def descend(loss_of: Callable[[nn.Module, Batch], Tensor], on_cpus_too: bool = False) -> Step:
+    """The usual step: back-propagate a loss. GPUs that have bfloat16 use it, with no scaling.
+
+    With `on_cpus_too`, so do CPUs that have it, which pays for wide matrix products.
+    """
 
     def step(model: nn.Module, batch: Batch) -> Tensor:
         kind = next(iter(batch.values())).device.type
         mixed = kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        mixed |= kind == "cpu" and on_cpus_too and torch.cpu._is_avx512_bf16_supported()
         with torch.autocast(kind, torch.bfloat16, enabled=mixed, cache_enabled=False):
             loss = loss_of(model, batch)
         loss.backward()
@@ -173,7 +178,8 @@ class Trainer:
         options: dict[str, Any] = {"weight_decay": decay, "capturable": self._graphed}
         if rule == "adadelta":
             return torch.optim.Adadelta(parameters, rate, **options)
-        return torch.optim.AdamW(parameters, rate, fused=True, **options)
+        kind = Muon if rule == "muon" else torch.optim.AdamW
+        return kind(parameters, rate, fused=True, **options)
 
     def run(self, stage: Stage) -> History:
         """Run the epochs that the stage's checkpoint lacks, which may be none."""

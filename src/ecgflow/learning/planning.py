@@ -108,5 +108,5 @@ def refuse_leak(
 
 
 def need_beat_labels(experiment: str, entries: Iterable[CacheEntry]) -> None:
-    if unlabelled := sorted({e.source for e in entries if e.reader or not e.beat_labels}):
+    if unlabelled := sorted({e.source for e in entries if not e.has_beats}):
         raise EcgflowError(f"Experiment {experiment} needs beat labels; {unlabelled[0]} has none.")

@@ -33,6 +33,8 @@ class ModelSpec:
     """See `evaluation.calibration.confidence`."""
     simulated: bool = False
     """Whether it was trained on simulated data."""
+    rhythms: list[str] = field(default_factory=list)
+    """The rhythms that it names. Only a `models.holter.HolterNetwork` has any."""
 
     @property
     def reads_sequences(self) -> bool:

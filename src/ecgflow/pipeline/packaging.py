@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ecgflow.errors import EcgflowError
+from ecgflow.evaluation.scores import select
 from ecgflow.learning import runs
 from ecgflow.models.saving import SPEC, WEIGHTS
 from ecgflow.pipeline.plan import Study
@@ -16,21 +17,21 @@ from ecgflow.storage import read_json, replacing
 
 
 def package_model(study: Study, folder: Path) -> None:
-    run = _first_run(study, "extended-ds2", "best")
+    run = _first_run(study, "large-ds2", "best", "large")
     _package(study, run, "ecgflow.holter", [run.folder / SPEC, run.folder / WEIGHTS], folder)
 
 
 def package_monitor(study: Study, folder: Path) -> None:
-    run = _first_run(study, "vfdb", "monitor")
+    run = _first_run(study, "vfdb", "monitor", "standard")
     _package(study, run, "ecgflow.monitor", list((run.folder / runs.MODEL).iterdir()), folder)
 
 
-def _first_run(study: Study, experiment: str, method: str) -> runs.Run:
+def _first_run(study: Study, experiment: str, method: str, preset: str) -> runs.Run:
     """It is always the first seed's, so that no test score chooses it."""
     run = next((r for r in study.runs if (r.experiment, r.method) == (experiment, method)), None)
     if run is None:
         raise EcgflowError(
-            f"This config has no run of {method} in {experiment}: use preset=standard."
+            f"This config has no run of {method} in {experiment}: use preset={preset}."
         )
     return run
 
@@ -40,13 +41,15 @@ def _package(study: Study, run: runs.Run, package: str, files: list[Path], folde
     if about["simulated"] or not about["redistributable"]:
         raise EcgflowError("A model of simulated or restricted data is not packaged.")
     scores = pd.read_csv(study.folder / SCORES, dtype={"seed": str})
-    own = scores[(scores["method"] == run.method) & (scores["seed"] == str(run.seed))]
+    own = select(scores, method=run.method, seed=str(run.seed), partition="test")
+    people = read_json(run.folder / runs.RESULT)["patients"]
     card = render(
         package,
         "model_card.md",
         about=about,
         tests=list(run.tests),
-        patients=read_json(run.folder / runs.RESULT)["patients"]["train"],
+        patients=people["train"],
+        validation=people.get("validation", []),
         scores={
             (row.experiment, row.variant, row.metric): interval_text(row)
             for row in own.itertuples()

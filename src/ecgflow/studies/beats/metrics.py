@@ -9,7 +9,7 @@ import pandas as pd
 
 from ecgflow.config.beats import Scoring
 from ecgflow.evaluation import scores
-from ecgflow.evaluation.calibration import calibration_sums, expected_calibration_error, fit_line
+from ecgflow.evaluation.calibration import calibration_sums, expected_calibration_error
 from ecgflow.evaluation.comparison import Scorer
 from ecgflow.evaluation.intervals import Metrics, patient_weights
 from ecgflow.evaluation.metrics import classification_metrics, confusion, confusion_by_patient
@@ -29,8 +29,6 @@ HEADLINE = {
     "typing": ["balanced_accuracy"],
     "aami": ["f1_V", "f1_S", "f1_F"],
 }
-# In fitting calibration, no patient counts for more calls than this.
-_CALLS_A_PATIENT = 50
 
 
 @dataclass(frozen=True)
@@ -129,20 +127,6 @@ def score(confusions: Confusions, scoring: Scoring) -> pd.DataFrame:
     return scores.score_table("beats", confusions.experiment, found)
 
 
-def fitting_calibration(folds: list[Run]) -> dict[str, list[float]]:
-    """A `calibration` setting, from one method's cross-validated runs."""
-    rows = pd.concat(read_predictions(run.folder, variant=MAIN) for run in folds)
-    lines = {}
-    for name, calls in rows.query("confidence > 0").groupby("predicted"):
-        right = (calls["label"] == name).to_numpy()
-        if min(right.sum(), (~right).sum()) >= _CALLS_A_PATIENT:
-            sizes = calls.groupby("patient")["label"].transform("size").to_numpy()
-            weights = (_CALLS_A_PATIENT / sizes).clip(max=1)
-            line = fit_line(calls[f"p_{name}"].to_numpy(), right, weights)
-            lines[str(name)] = [round(value, 2) for value in line]
-    return lines
-
-
 def _scores(
     confusions: Confusions, variant: str, partition: str, scoring: Scoring
 ) -> Iterator[Score]:
@@ -163,6 +147,13 @@ def _scores(
         return metrics
 
     methods = {cell[0]: {r: metrics_of(cell, r) for r in runs} for cell, runs in cells.items()}
+    return with_differences(methods, variant, partition, scoring)
+
+
+def with_differences(
+    methods: dict[str, dict[Repeat, Metrics]], variant: str, partition: str, scoring: Scoring
+) -> Iterator[Score]:
+    """Each method's runs and their mean, then those of the pairs that `scoring` compares."""
     for a, b in scoring.compare:
         if a in methods and b in methods:
             gaps = {r: scores.difference(methods[a][r], methods[b][r]) for r in methods[a]}

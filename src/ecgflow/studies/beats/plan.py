@@ -5,7 +5,14 @@ from itertools import product
 from typing import Any
 
 from ecgflow.cache.entry import BEAT_INPUTS, CacheEntry
-from ecgflow.config.beats import Baseline, BeatNetwork, Beats, Experiment, SequenceNetwork
+from ecgflow.config.beats import (
+    Baseline,
+    BeatNetwork,
+    Beats,
+    Experiment,
+    HolterNetwork,
+    SequenceNetwork,
+)
 from ecgflow.config.schema import Features, Network
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.planning import Planning, need_beat_labels, refuse_leak
@@ -13,10 +20,14 @@ from ecgflow.learning.runs import Run
 from ecgflow.models import ARRAY_OF
 
 _MODULAR = "ecgflow.models.modular.ModularNetwork"
+Method = BeatNetwork | SequenceNetwork | Baseline
 
 
 def records_used(beats: Beats) -> dict[str, list[str]]:
-    return {name: _groups(experiment) for name, experiment in beats.experiments.items()}
+    return {
+        name: [*_groups(one), *(s for m in _methods(one, beats).values() for s in _further(m))]
+        for name, one in beats.experiments.items()
+    }
 
 
 def summary_settings(beats: Beats) -> dict[str, Any]:
@@ -24,44 +35,68 @@ def summary_settings(beats: Beats) -> dict[str, Any]:
 
 
 def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
-    methods: dict[str, BeatNetwork | SequenceNetwork | Baseline] = {
-        **beats.sequence_networks,
-        **beats.networks,
-        **beats.baselines,
-    }
     runs = []
     for name, experiment in beats.experiments.items():
         named = {name: experiment.test_records, **experiment.further_tests}
-        tests = {n: frozenset(e.id for e in planning.select(g)) for n, g in named.items() if g}
+        tests = {n: _ids(planning, groups) for n, groups in named.items() if groups}
         entries = planning.select(_groups(experiment))
-        _check(name, experiment, entries, tests)
+        validation = _ids(planning, experiment.validation_records)
+        _check(name, experiment, entries, tests, validation)
         counts = ["methods", "seeds", *([] if experiment.cross_validate else ["splits"])]
-        for label, method in methods.items():
-            can_run = experiment.task == "aami" or not isinstance(method, SequenceNetwork)
-            if can_run and label in (experiment.methods or methods):
-                settings, how = _training_of(method, beats, planning.features)
-                runs += planning.runs(
-                    name,
-                    label,
-                    product(range(experiment.splits), experiment.seeds),
-                    entries=entries,
-                    tests=tests,
-                    settings={"experiment": experiment, **settings},
-                    counts=[f"experiment.{option}" for option in counts],
-                    classes=[method.model],
-                    **how,
-                )
+        for label, method in _methods(experiment, beats).items():
+            settings, how = _training_of(method, beats, planning.features)
+            if validation:
+                settings["validation_records"] = sorted(validation)
+            if isinstance(method, HolterNetwork):
+                settings["rhythm_tests"] = _rhythm_tests(name, method, planning)
+            runs += planning.runs(
+                name,
+                label,
+                product(range(experiment.splits), experiment.seeds),
+                entries=planning.select([*_groups(experiment), *further])
+                if (further := _further(method))
+                else entries,
+                tests=tests,
+                settings={"experiment": experiment, **settings},
+                counts=[f"experiment.{option}" for option in counts],
+                classes=[method.model],
+                **how,
+            )
     if not runs:
         raise EcgflowError("No experiment has a method that can run in it.")
     return runs
 
 
+def _methods(experiment: Experiment, beats: Beats) -> dict[str, Method]:
+    return {
+        label: method
+        for label, method in beats.methods.items()
+        if label in (experiment.methods or [label])
+        and (experiment.task == "aami" or not isinstance(method, SequenceNetwork))
+    }
+
+
+def _further(method: Method) -> list[str]:
+    return method.sources if isinstance(method, HolterNetwork) else []
+
+
+def _ids(planning: Planning, groups: list[str]) -> frozenset[str]:
+    return frozenset(entry.id for entry in planning.select(groups))
+
+
+def _rhythm_tests(experiment: str, method: HolterNetwork, planning: Planning) -> list[str]:
+    trained, tested = map(planning.select, (method.rhythm_records, method.rhythm_tests))
+    refuse_leak(experiment, {e.patient for e in trained}, {e.patient for e in tested})
+    return [entry.id for entry in tested]
+
+
 def _training_of(
-    method: BeatNetwork | SequenceNetwork | Baseline, beats: Beats, features: Features
+    method: Method, beats: Beats, features: Features
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A method's settings, and how it is trained, as arguments of `Planning.runs`."""
     if isinstance(method, SequenceNetwork):
-        how = {"trainer": "train.sequence_network.train", "reads": ["recording"]}
+        module = "holter.train" if isinstance(method, HolterNetwork) else "train.sequence_network"
+        how = {"trainer": f"{module}.train", "reads": ["recording"]}
         return {"method": method}, how | {"uses_torch": True}
     if isinstance(method, Baseline):
         how = {"trainer": "train.baseline.train", "reads": method.inputs}
@@ -88,19 +123,24 @@ def _default_inputs(network: BeatNetwork) -> Sequence[str]:
 
 def _groups(experiment: Experiment) -> list[str]:
     further = [group for groups in experiment.further_tests.values() for group in groups]
-    return [*experiment.records, *experiment.test_records, *further]
+    return [*experiment.records, *experiment.validation_records, *experiment.test_records, *further]
 
 
 def _check(
-    name: str, experiment: Experiment, entries: list[CacheEntry], tests: dict[str, frozenset[str]]
+    name: str,
+    experiment: Experiment,
+    entries: list[CacheEntry],
+    tests: dict[str, frozenset[str]],
+    validation: frozenset[str],
 ) -> None:
     tested = frozenset().union(*tests.values())
     if len(tested) < sum(map(len, tests.values())):
         raise EcgflowError(f"The test sets of experiment {name} overlap.")
     need_beat_labels(name, entries)
-    trained = {entry.patient for entry in entries if entry.id not in tested}
+    trained = {entry.patient for entry in entries if entry.id not in tested | validation}
+    validated = {entry.patient for entry in entries if entry.id in validation}
     if not trained:
         raise EcgflowError(f"Experiment {name} has no record left to train on.")
-    refuse_leak(
-        name, trained, {e.patient for e in entries if e.id in tested}, experiment.shared_patients
-    )
+    refuse_leak(name, trained, validated)
+    tested_patients = {entry.patient for entry in entries if entry.id in tested}
+    refuse_leak(name, trained | validated, tested_patients, experiment.shared_patients)

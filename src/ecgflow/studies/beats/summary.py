@@ -1,8 +1,6 @@
 """From the study's runs to its scores and figures."""
 
-import json
 from collections.abc import Mapping
-from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -14,11 +12,11 @@ from ecgflow.evaluation.scores import ALL, MAIN, select
 from ecgflow.learning.runs import Run
 from ecgflow.report.summary import Summary
 from ecgflow.studies.beats import figures
+from ecgflow.studies.beats.holter.scores import score_measures
 from ecgflow.studies.beats.metrics import (
     HEADLINE,
     count_confusions,
     difference_name,
-    fitting_calibration,
     score,
 )
 
@@ -28,7 +26,8 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
     experiments = group_runs(runs, "experiment")
     tests = {test: own for name, own in experiments.items() for test in own[0].tests or [name]}
     counted = [count_confusions(name, own, scoring) for name, own in tests.items()]
-    scores = pd.concat(score(one, scoring) for one in counted)
+    measured = [table for own in experiments.values() for table in score_measures(own, scoring)]
+    scores = pd.concat([*(score(one, scoring) for one in counted), *measured])
     means = select(scores, seed=ALL, partition="test")
     headline = pd.concat(
         select(means, variant=MAIN, experiment=one.experiment, metric=metric)
@@ -46,15 +45,13 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
                     f"and trains on the same person, {entry.patient}."
                 )
 
-    for (name, method), group in groupby(runs, lambda run: (run.experiment, run.method)):
-        folds = list(group)
-        settings = folds[0].settings
-        if settings["experiment"].cross_validate and hasattr(settings["method"], "calibration"):
-            lines = json.dumps(fitting_calibration(folds))
-            summary.notes.append(f"The calibration that fits {method} in {name} is {lines}.")
-
     # A figure of a beat is a copy of it, so only records that may be passed on are drawn.
-    drawable = {e.folder for own in tests.values() for e in own[0].entries if summary.may_show(e)}
+    drawable = {
+        e.folder
+        for own in tests.values()
+        for e in own[0].entries
+        if e.has_beats and summary.may_show(e)
+    }
     if drawable:
         beats = BeatSet(sorted(drawable))
         caption = "A window, its components at one level, its barcode and its two Betti curves."

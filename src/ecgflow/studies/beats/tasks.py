@@ -100,12 +100,13 @@ def as_predictions(
 
 def load_task(run: Run) -> Task:
     experiment: Experiment = run.settings["experiment"]
-    beats = BeatSet(entry.folder for entry in run.entries)
+    beats = BeatSet(entry.folder for entry in run.entries if entry.has_beats)
     rows, classes = label_beats(beats.table, experiment.task)
     rows = rows.assign(target=pd.Index(classes).get_indexer(rows["label"]))
     if run.test_records:
         tested = rows["record"].isin(run.test_records)
-        parts = [rows[~tested], rows[:0], rows[tested]]
+        validated = rows["record"].isin(run.settings.get("validation_records", ()))
+        parts = [rows[~tested & ~validated], rows[validated], rows[tested]]
         split = Split(*(sorted(part["patient"].unique()) for part in parts))
     else:
         patients, members = set(rows["patient"].unique()), rows.groupby("label")["patient"].unique()

@@ -17,9 +17,10 @@ def distort(segments: Tensor, batch: Batch) -> Tensor:
     beats = segments[batch["beat"]].transpose(1, 2).contiguous().float()
     present = beats[..., CENTRE - 8 : CENTRE + 8].abs().amax(-1, keepdim=True) > 0
     draw = _Draws(beats)
-    partners = segments[batch["partner"]].transpose(1, 2).float()
-    beats.lerp_(partners, batch["blend"][:, None, :, None] * _ramp(draw.time, -0.11, -0.07))
-    beats = _redraw_atria(beats, batch, draw)
+    if "partner" in batch:  # Sequences that were not spliced have none.
+        partners = segments[batch["partner"]].transpose(1, 2).float()
+        beats.lerp_(partners, batch["blend"][:, None, :, None] * _ramp(draw.time, -0.11, -0.07))
+        beats = _redraw_atria(beats, batch, draw)
     beats = _reshape(beats, draw)
     beats = _add_noise(beats, draw)
 

@@ -1,23 +1,11 @@
-"""Train and test a network that reads sequences of beats.
-
-The cached samples take the path that `ecgflow annotate` takes, so its scores are that command's.
-"""
-
-from collections.abc import Iterator
+"""Train a network that reads sequences of beats."""
 
 import numpy as np
-import pandas as pd
 import torch
-import wfdb
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from wfdb.processing import bxb
 
-from ecgflow.cache.entry import ANNOTATIONS
-from ecgflow.cache.load import RecordCache
 from ecgflow.config.beats import SequenceNetwork
-from ecgflow.data.recording import Recording
-from ecgflow.learning.labelling import Labelled, label_recording
 from ecgflow.learning.loop import Batch, Trainer, descend
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
@@ -25,16 +13,16 @@ from ecgflow.models.classifiers import ModelSpec, NetworkClassifier
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.segments import LEADS, LENGTH, beat_segments
-from ecgflow.studies.beats.metrics import DETECTED, NO_BEAT
-from ecgflow.studies.beats.tasks import as_predictions, load_task
+from ecgflow.studies.beats.tasks import load_task
 from ecgflow.studies.beats.train.distortion import distort
+from ecgflow.studies.beats.train.sequence_scoring import finish_run, with_validation
 from ecgflow.studies.beats.train.splicing import Sequence, splice
 
 
 def train(run: Run, recorder: Recorder) -> None:
     method: SequenceNetwork = run.settings["method"]
     trainer = recorder.trainer()
-    task = load_task(run)
+    task = with_validation(load_task(run), run)
     caches = task.beats.caches
 
     segments, records, first = [], [], 0
@@ -54,48 +42,7 @@ def train(run: Run, recorder: Recorder) -> None:
     classifier = NetworkClassifier(spec)
     model = classifier.module.to(trainer.device)
     fit_sequences(model, np.concatenate(segments), records, method, trainer)
-    recorder.save_model(classifier)
-
-    tables = [
-        table
-        for partition, part in (("validation", task.validation), ("test", task.test))
-        for record, rows in part.groupby("record")
-        for table in _predict(classifier, caches[record], rows, partition)
-    ]
-    task.save(recorder, pd.concat(tables))
-
-
-def _predict(
-    classifier: NetworkClassifier, cache: RecordCache, rows: pd.DataFrame, partition: str
-) -> Iterator[pd.DataFrame]:
-    recording, one_lead = cache.recording(), cache.recording(leads=1)
-    samples = np.rint(rows["sample"].to_numpy() * recording.fs / cache.meta["fs"]).astype(np.int64)
-    for variant, leads in (("main", recording), ("one-lead", one_lead)):
-        labelled = label_recording(classifier, leads, samples)
-        yield as_predictions(rows, labelled.called, partition, variant)
-    reference = wfdb.read_annotations(cache.file(ANNOTATIONS))
-    matched = match_detected(reference, recording, label_recording(classifier, recording))
-    known = {column: rows[column].iloc[0] for column in ("patient", "record")}
-    yield matched.assign(**known, sample=-1, partition=partition, variant=DETECTED)
-
-
-def match_detected(
-    reference: wfdb.Annotation, recording: Recording, labelled: Labelled
-) -> pd.DataFrame:
-    """A row for each reference or detected beat, paired as EC57 says, from the first sample on.
-
-    `bxb` gives counts alone, so the rows carry no position.
-    """
-    symbols = labelled.called["predicted"].tolist()
-    found = wfdb.Annotation("found", "test", labelled.samples, symbols)
-    counts = bxb(reference, found, recording.fs, recording.length, start=0).counts
-    pairs = [
-        (NO_BEAT if true in "OX" else true, called)
-        for true, row in counts.items()
-        for called, count in zip([*"NSVFQ", NO_BEAT, NO_BEAT], row, strict=False)
-        for _ in range(count)
-    ]
-    return pd.DataFrame(pairs, columns=["label", "predicted"])
+    finish_run(classifier, task, recorder)
 
 
 def fit_sequences(

@@ -11,6 +11,7 @@ from ecgflow.config.beats import Splicing
 from ecgflow.signal.rhythm import RR_LIMITS_S
 
 N, S, V, F = 0, 1, 2, 3
+SINUS, AFIB, AFL, UNKNOWN = 0, 1, 2, -1
 AS_RECORDED, ECTOPIC_P, FIBRILLATING = 0, 1, 2
 _SEEK_ECTOPY, _TEMPO_SPREAD = 0.3, 0.12
 
@@ -27,13 +28,22 @@ class Sequence:
     partner: np.ndarray
     blend: np.ndarray
     """How much of its `partner` beat is blended into each."""
+    rhythm: np.ndarray
+    """The sustained rhythm at each beat."""
 
     @classmethod
-    def recorded(cls, beats: np.ndarray, intervals: np.ndarray, targets: np.ndarray) -> "Sequence":
+    def recorded(
+        cls,
+        beats: np.ndarray,
+        intervals: np.ndarray,
+        targets: np.ndarray,
+        rhythms: np.ndarray | int = UNKNOWN,
+    ) -> "Sequence":
         rows, untouched = beats.astype(np.int32), np.full(len(beats), AS_RECORDED, np.int8)
         unblended = np.zeros(len(beats), np.float32)
         intervals, targets = intervals.astype(np.float32), targets.astype(np.int8)
-        return cls(rows, intervals, targets, untouched, rows, unblended)
+        rhythms = np.full(len(beats), rhythms, np.int8)
+        return cls(rows, intervals, targets, untouched, rows, unblended, rhythms)
 
     def take(self, order: np.ndarray) -> "Sequence":
         return Sequence(*(values[order] for values in vars(self).values()))
@@ -115,6 +125,7 @@ def _new_focus(sequence: Sequence, rng: np.random.Generator) -> Sequence:
     run, rest = np.exp(rng.uniform(0, 2.5) * (rng.random() < 0.7)), np.exp(rng.uniform(0, 4))
     lengths = np.column_stack([rng.geometric(1 / rest, size), rng.geometric(1 / run, size)]).ravel()
     taken = (np.repeat(np.arange(2 * size) % 2, lengths)[:size] == 1) & (sequence.target == N)
+    taken &= sequence.rhythm <= SINUS
     sinus = np.median(sequence.interval)
     pace = max(0.33, sinus * rng.uniform(0.5, 0.82))
     sequence.interval[taken] = pace * rng.lognormal(0, rng.uniform(0.01, 0.08), taken.sum())
@@ -140,9 +151,11 @@ def _fibrillate(sequence: Sequence, rng: np.random.Generator) -> Sequence:
     inside = np.arange(size)[:: rng.choice([-1, 1])] >= edge
     conducted = inside & (sequence.target <= S)
     mean = rng.uniform(0.45, 1.05)
+    sequence.rhythm[inside] = AFIB
     if rng.random() < 0.8:
         intervals = 0.3 + (mean - 0.3) * rng.gamma(shape := rng.uniform(2, 14), 1 / shape, size)
     else:
+        sequence.rhythm[inside] = AFL
         ratios = rng.choice([2, 3, 4], size, p=rng.dirichlet([1, 0.5, 1]))
         intervals = rng.uniform(0.19, 0.26) * ratios * rng.lognormal(0, 0.05, size)
     sequence.interval[conducted] = intervals[conducted]

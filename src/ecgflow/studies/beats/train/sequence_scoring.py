@@ -1,0 +1,92 @@
+"""Calibrate and test a network that reads sequences of beats.
+
+The cached samples take the path that `ecgflow annotate` takes, so its scores are that command's.
+"""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import wfdb
+from wfdb.processing import bxb
+
+from ecgflow.cache.entry import ANNOTATIONS
+from ecgflow.cache.load import RecordCache
+from ecgflow.data.annotations import AAMI
+from ecgflow.data.recording import Recording
+from ecgflow.evaluation.calibration import fit_lines
+from ecgflow.learning.labelling import Labelled, label_recording
+from ecgflow.learning.recorder import Recorder
+from ecgflow.learning.runs import Run
+from ecgflow.learning.splits import validation_split
+from ecgflow.models.classifiers import NetworkClassifier
+from ecgflow.studies.beats.metrics import DETECTED, NO_BEAT
+from ecgflow.studies.beats.tasks import Task, as_predictions
+
+
+def with_validation(task: Task, run: Run) -> Task:
+    """Set some training patients aside, if calibration is to be fitted and no others validate."""
+    share, patients = run.settings["experiment"].validation_share, task.split.train
+    if task.split.validation or run.settings["method"].calibration or share * len(patients) < 1:
+        return task
+    split = validation_split(patients, share, np.random.default_rng(run.split))
+    held = task.train["patient"].isin(split.validation)
+    split = replace(split, test=task.split.test)
+    return replace(task, split=split, train=task.train[~held], validation=task.train[held])
+
+
+def finish_run(classifier: NetworkClassifier, task: Task, recorder: Recorder) -> None:
+    """Fit its calibration on the validation patients, then save it and its predictions."""
+    caches = task.beats.caches
+    if not classifier.spec.calibration and len(task.validation):
+        calls = pd.concat(
+            next(_predict(classifier, caches[record], rows, "validation"))
+            for record, rows in task.validation.groupby("record")
+        )
+        classifier.spec = replace(classifier.spec, calibration=fit_lines(calls))
+    recorder.save_model(classifier)
+    tables = [
+        table
+        for partition, part in (("validation", task.validation), ("test", task.test))
+        for record, rows in part.groupby("record")
+        for table in _predict(classifier, caches[record], rows, partition)
+    ]
+    task.save(recorder, pd.concat(tables))
+
+
+def _predict(
+    classifier: NetworkClassifier, cache: RecordCache, rows: pd.DataFrame, partition: str
+) -> Iterator[pd.DataFrame]:
+    recording, one_lead = cache.recording(), cache.recording(leads=1)
+    samples = np.rint(rows["sample"].to_numpy() * recording.fs / cache.meta["fs"]).astype(np.int64)
+    for variant, leads in (("main", recording), ("one-lead", one_lead)):
+        labelled = label_recording(classifier, leads, samples)
+        yield as_predictions(rows, labelled.called, partition, variant)
+    reference = wfdb.read_annotations(cache.file(ANNOTATIONS))
+    matched = match_detected(reference, recording, label_recording(classifier, recording))
+    known = {column: rows[column].iloc[0] for column in ("patient", "record")}
+    yield matched.assign(**known, sample=-1, partition=partition, variant=DETECTED)
+
+
+def match_detected(
+    reference: wfdb.Annotation, recording: Recording, labelled: Labelled
+) -> pd.DataFrame:
+    """A row for each reference or detected beat, paired as EC57 says, from the first sample on.
+
+    `bxb` gives counts alone, so the rows carry no position.
+    """
+    # `bxb` has its own table of symbols, in which a junctional escape beat is S.
+    reference = copy(reference)
+    reference.symbol = [AAMI.get(symbol, symbol) for symbol in reference.symbol]
+    symbols = labelled.called["predicted"].tolist()
+    found = wfdb.Annotation("found", "test", labelled.samples, symbols)
+    counts = bxb(reference, found, recording.fs, recording.length, start=0).counts
+    pairs = [
+        (NO_BEAT if true in "OX" else true, called)
+        for true, row in counts.items()
+        for called, count in zip([*"NSVFQ", NO_BEAT, NO_BEAT], row, strict=False)
+        for _ in range(count)
+    ]
+    return pd.DataFrame(pairs, columns=["label", "predicted"])
