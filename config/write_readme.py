@@ -29,6 +29,11 @@ def sections(model: type[BaseModel], path: str = "") -> Iterator[tuple[str, type
         yield "data.catalog.NAME", Source
 
 
+def description(section: type[BaseModel], name: str) -> str:
+    """An option that only changes its default keeps its base's words."""
+    return section.model_fields[name].description or description(section.__base__, name)
+
+
 def tables() -> str:
     lines = []
     places: dict[type[BaseModel], list[str]] = {}
@@ -42,9 +47,7 @@ def tables() -> str:
             default = ""
             if not field.is_required() and not isinstance(field.default, BaseModel):
                 default = f"`{json.dumps(to_jsonable_python(field.default))}`"
-            meaning = " ".join(
-                (field.description or section.__base__.model_fields[name].description).split()
-            )
+            meaning = " ".join(description(section, name).split())
             if allowed := choices[name].get("enum"):
                 meaning += f" One of {', '.join(f'`{value}`' for value in allowed)}."
             lines.append(f"| `{name}` | {default} | {meaning} |")

@@ -111,8 +111,8 @@ def describe_sequences(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """From `segment` (B, T, L, 128) and `interval` (B, T, 2); with `levels`, also Betti curves.
 
-    The last `witnesses` beats are no part of a sequence. They come from minutes around it, and their
-    median is a second usual beat, which a long run cannot displace. It adds a view and some facts.
+    The last `witnesses` beats are no part of a sequence. They come from minutes around it, and
+    their median is a second usual beat, which no long run displaces. It adds a view and some facts.
 
     Returns:
         Each beat and its difference from the usual one (B, L, T, W, 2); facts about it
