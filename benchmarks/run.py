@@ -121,7 +121,7 @@ def annotate() -> None:
         for days in (1, 10):
             join_records(folder / "long", mitdb_records() * days)
             costs[days] = cost = command(folder, "ecgflow", "annotate", "long", "--out", days)
-            report(f"annotate, a {days}-day record of two leads", cost.seconds, "s", most=8 * days)
+            report(f"annotate, a {days}-day record of two leads", cost.seconds, "s", most=7 * days)
             report("  memory", cost.megabytes, "MB", most=1000 * days)
     hour = np.concatenate([first_lead("119"), first_lead("208")])
     report(

@@ -12,6 +12,7 @@ from ecgflow.kernels import njit
 from ecgflow.learning.sequences import Reading, read_sequences, without_breaks
 from ecgflow.models.holter import BEATS, ORIGINS, RHYTHMS, HolterNetwork
 from ecgflow.signal.sliding import runs
+from ecgflow.signal.stretches import merged
 from ecgflow.signal.tachycardia import sustained_tachycardia
 
 _BEATS_AT_ONCE = 8192
@@ -20,10 +21,14 @@ _N, _S, _AFL = BEATS.index("N"), BEATS.index("S"), RHYTHMS.index("AFL")
 _SWITCH_COST = 12.0
 _MOST_EVIDENCE = 3.0
 """From one beat, whose neighbours say much the same."""
+_S_BIAS = 0.5
+"""Added to its logit. On the validation people, it evens out missed and false S beats."""
 _FLUTTER_DOUBT = 1.0
 _TACHYCARDIA_ODDS = 0.8
 """That a beat in a sustained tachycardia is S, if the network took it for N."""
-_FLUTTER_MARGIN_SECONDS = 0.1
+_MARGIN_SECONDS = np.array([-0.1, 0.1])
+# So many detections within so long, each with at least that chance either way, are unreadable.
+_DOUBTS, _DOUBT_SECONDS, _DOUBT = 2, 2.0, 0.1
 
 
 def read_signal(
@@ -47,21 +52,22 @@ def read_signal(
         return torch.cat(network.join(read, timing), -1)
 
     read = read_sequences(shapes, length, segments, intervals, times, threads, with_witnesses=True)
-    is_beat = (softmax(read[:, :ORIGINS], 1)[:, -1] < 0.5) | (not may_reject)
+    false = softmax(read[:, :ORIGINS], 1)[:, -1] * may_reject
+    is_beat, noise = false < 0.5, _doubtful_stretches(times, false)
     probabilities = np.full((len(times), len(BEATS) - 1), 1 / (len(BEATS) - 1), np.float32)
     rhythm = np.full(len(times), RHYTHMS[0], "U4")
     if not is_beat.any():
-        return Reading(probabilities, is_beat, rhythm)
+        return Reading(probabilities, is_beat, rhythm, noise)
     # An interval takes in those of the rejected detections before it, unknown ones too.
     kept = np.flatnonzero(is_beat)
-    merged = np.add.reduceat(intervals[: kept[-1] + 1], np.r_[0, kept[:-1] + 1])
-    before = without_breaks(merged)[:, 0]
+    spans = np.add.reduceat(intervals[: kept[-1] + 1], np.r_[0, kept[:-1] + 1])
+    before = without_breaks(spans)[:, 0]
     logs = _along(network, joined, [read[kept], before], threads)
     beats, rhythms = logs[:, : len(BEATS) - 1], logs[:, len(BEATS) :]
     probabilities[kept], rhythm[kept] = _decide(beats, rhythms, before)
     ends = runs(rhythm[kept] == "VFL") - [0, 1]
-    flutter = times[kept][ends] + [-_FLUTTER_MARGIN_SECONDS, _FLUTTER_MARGIN_SECONDS]
-    return Reading(probabilities, is_beat, rhythm, flutter=flutter.clip(min=0))
+    flutter = times[kept][ends] + _MARGIN_SECONDS
+    return Reading(probabilities, is_beat, rhythm, noise, flutter.clip(min=0))
 
 
 def read_timing(network: HolterNetwork, intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +81,14 @@ def read_timing(network: HolterNetwork, intervals: np.ndarray) -> tuple[np.ndarr
     logs = _along(network, timing, [before], threads=1)
     beats = np.pad(logs[:, :3], ((0, 0), (0, 2)), constant_values=-np.inf)
     return _decide(beats, logs[:, 3:], before)
+
+
+def _doubtful_stretches(times: np.ndarray, false: np.ndarray) -> np.ndarray:
+    """Where the network cannot tell beats from artefact. One that it rejects surely does no harm."""
+    doubtful = times[np.abs(false - 0.5) < 0.5 - _DOUBT]
+    rows = np.column_stack([doubtful[: 1 - _DOUBTS], doubtful[_DOUBTS - 1 :]])
+    rows = rows[np.diff(rows)[:, 0] < _DOUBT_SECONDS]
+    return merged((rows + _MARGIN_SECONDS).clip(min=0))
 
 
 def _on_device(network: HolterNetwork, values: np.ndarray) -> Tensor:
@@ -100,7 +114,9 @@ def _decide(
     beats: np.ndarray, rhythms: np.ndarray, intervals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """From log probabilities, each beat's probabilities and its rhythm's name."""
-    probabilities = softmax(beats, 1)
+    probabilities = softmax(beats + _S_BIAS * (np.arange(beats.shape[1]) == _S), 1).astype(
+        np.float32
+    )
     racing = sustained_tachycardia(intervals, probabilities.argmax(1) == _S)
     moved = probabilities[racing, _N] * _TACHYCARDIA_ODDS
     probabilities[racing, _N] -= moved

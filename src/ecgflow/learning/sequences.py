@@ -12,7 +12,7 @@ from ecgflow.signal.rhythm import rr_intervals
 from ecgflow.signal.stretches import no_stretches
 from ecgflow.signal.witnesses import witnesses_around
 
-_BEATS_AT_ONCE = 4096
+_BEATS_AT_ONCE = 2048  # More would not stay in a CPU's cache.
 _ANCHOR_SECONDS = 150
 
 

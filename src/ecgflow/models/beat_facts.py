@@ -22,9 +22,15 @@ def component_counts(signals: Tensor, levels: Tensor) -> Tensor:
 
     A component of either set ends where the signal crosses the level, or at the signal's end.
     """
-    below = signals[..., None, :] <= levels[:, None]
-    falls = (below[..., 1:] > below[..., :-1]).sum(-1, dtype=torch.uint8)
-    return torch.cat([falls + below[..., 0], falls + ~below[..., -1]], -1).float()
+    ranks = torch.bucketize(signals.contiguous(), levels)
+    # A step down falls through each level from its end's rank up to its start's.
+    tops = ranks[..., :-1]
+    bottoms, ones = torch.minimum(tops, ranks[..., 1:]), signals.new_ones(()).expand_as(tops)
+    empty = signals.new_zeros(*signals.shape[:-1], len(levels) + 1)
+    changes = empty.scatter_add(-1, bottoms, ones) - empty.scatter_add(-1, tops, ones)
+    falls = changes.cumsum(-1)[..., :-1]
+    ends = signals[..., :1] <= levels, signals[..., -1:] > levels
+    return torch.cat([falls + end for end in ends], -1)
 
 
 def running_mean(values: Tensor, beats: int) -> Tensor:

@@ -100,7 +100,7 @@ class ShapeNetwork(nn.Module):
             sequences, self.levels if self.topology else None, WITNESSES
         )
         patches = views.flatten(-2).unfold(-1, _VIEWS * _PATCH, _VIEWS * _STRIDE).contiguous()
-        waves = self.wave(self.patch(patches).relu().flatten(-2))
+        waves = self.wave(self.patch(patches).relu_().flatten(-2))
         leads = self.lead(waves + self.facts(facts))
         outputs: Tensor = self.context(pool_leads(leads, present, timing))
         return outputs.float()

@@ -43,7 +43,8 @@ def train(run: Run, recorder: Recorder) -> None:
     del corpus
 
     rows = [row for side in ("validation", "test") for row in measure(classifier, run, task, side)]
-    pd.DataFrame(rows, columns=COLUMNS).to_parquet(recorder.folder / MEASURES, index=False)
+    counts = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[-2:], float))
+    counts.to_parquet(recorder.folder / MEASURES, index=False)
     finish_run(classifier, task, recorder)
 
 
