@@ -84,7 +84,7 @@ def read_timing(network: HolterNetwork, intervals: np.ndarray) -> tuple[np.ndarr
 
 
 def _doubtful_stretches(times: np.ndarray, false: np.ndarray) -> np.ndarray:
-    """Where the network cannot tell beats from artefact. One that it rejects surely does no harm."""
+    """Where the network cannot tell beats from artefact. A sure rejection does no harm."""
     doubtful = times[np.abs(false - 0.5) < 0.5 - _DOUBT]
     rows = np.column_stack([doubtful[: 1 - _DOUBTS], doubtful[_DOUBTS - 1 :]])
     rows = rows[np.diff(rows)[:, 0] < _DOUBT_SECONDS]
@@ -114,9 +114,8 @@ def _decide(
     beats: np.ndarray, rhythms: np.ndarray, intervals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """From log probabilities, each beat's probabilities and its rhythm's name."""
-    probabilities = softmax(beats + _S_BIAS * (np.arange(beats.shape[1]) == _S), 1).astype(
-        np.float32
-    )
+    beats[:, _S] += _S_BIAS
+    probabilities = softmax(beats, 1)
     racing = sustained_tachycardia(intervals, probabilities.argmax(1) == _S)
     moved = probabilities[racing, _N] * _TACHYCARDIA_ODDS
     probabilities[racing, _N] -= moved

@@ -57,18 +57,11 @@ class Corpus:
                 positions = positions[positions > len(signal.samples) - ALARM_SECONDS * signal.rate]
             if len(positions) >= _FEWEST_BEATS:
                 first, segments = self._add(signal, positions)
-                beats = np.where(
-                    _are_usual(segments), label.usual_beats or label.beats, label.beats
-                )
+                usual, intervals = _are_usual(segments), rr_intervals(positions / signal.rate)
+                beats = np.where(usual, label.usual_beats or label.beats, label.beats)
+                rhythms, weight = np.full(len(beats), label.rhythms), label.weight / len(pairs)
                 self.weak.append(
-                    WeakSequence(
-                        first,
-                        rr_intervals(positions / signal.rate),
-                        beats,
-                        np.full(len(beats), label.rhythms),
-                        label.present,
-                        label.weight / len(pairs),
-                    )
+                    WeakSequence(first, intervals, beats, rhythms, label.present, weight)
                 )
 
     def add_rhythm_record(self, cache: RecordCache) -> None:

@@ -58,7 +58,9 @@ def fit_shapes(
         return loss
 
     trainer = replace(trainer, cuda_graphs=False)  # Strips differ in length from step to step.
-    trainer.fit("classifier", network, data, descend(loss_of, True), method.training, draw)
+    trainer.fit(
+        "classifier", network, data, descend(loss_of, on_cpus_too=True), method.training, draw
+    )
 
 
 def _loss(network: HolterNetwork, segments: Tensor, batch: Batch, knee: float) -> Tensor:

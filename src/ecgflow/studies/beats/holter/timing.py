@@ -38,7 +38,9 @@ def fit_timing(
         return 0.75 * _loss(network, whole) + 0.25 * _loss(network, strips)
 
     trainer = replace(trainer, cuda_graphs=False)  # Strips differ in length from step to step.
-    trainer.fit("timing", network, data, descend(loss_of, True), method.timing_training, draw)
+    trainer.fit(
+        "timing", network, data, descend(loss_of, on_cpus_too=True), method.timing_training, draw
+    )
 
 
 def _loss(network: nn.Module, batch: Batch) -> Tensor:

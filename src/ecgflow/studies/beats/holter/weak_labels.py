@@ -17,6 +17,8 @@ ECTOPY = frozenset(
     {"code:PVC", "code:PAC", "code:BIGU", "code:TRIGU", "code:PRC(S)", "noted:extra-beats"}
 )
 _SINUS_STATEMENTS = {"SR", "SARRH", "SBRAD", "STACH", "NORM"}
+_RARE_WEIGHTS = {"AFLT": 3, "PAC": 2.5, "PVC": 1.5}
+_RARE_WEIGHTS |= dict.fromkeys(["SARRH", "STACH", "CLBBB", "CRBBB", "AFIB"], 1)
 # These rhythms are of the ventricles, and leave open what the atria do.
 _HIDING_THE_ATRIA = ("B", "T", "VT", "IVR", "P", "PM", "HGEA", "VER", "BI", "ASYS", "NOISE")
 
@@ -54,7 +56,7 @@ _HANDHELD = {
     "normal": WeakLabel(N | NO_BEAT, SINUS, usual_beats=N, weight=0.7),
     "AF": WeakLabel(N | V | NO_BEAT, AFIB, usual_beats=N, weight=3),
     "other": WeakLabel(ANY_BEAT | NO_BEAT, SINUS | AFL, usual_beats=N | S),
-    "noisy": WeakLabel(N | NO_BEAT, SINUS, weight=1),
+    "noisy": WeakLabel(N | NO_BEAT, SINUS),
 }
 
 
@@ -76,17 +78,7 @@ def _resting(codes: set[str], noted: bool) -> WeakLabel:
         rhythms = AFIB * ("AFIB" in codes) | AFL * ("AFLT" in codes)
         beats, present = beats & ~S, present & ~S
     usual = beats & ~(V | F) if present and not codes & {"BIGU", "PACE"} else beats
-    rare = {
-        "PAC": 5,
-        "AFLT": 6,
-        "PVC": 3,
-        "SARRH": 2,
-        "STACH": 2,
-        "CLBBB": 2,
-        "CRBBB": 2,
-        "AFIB": 2,
-    }
-    weight = max(rare.get(code, 1) for code in codes) * 0.5
+    weight = max(_RARE_WEIGHTS.get(code, 0.5) for code in codes)
     return WeakLabel(beats | NO_BEAT, rhythms, present, usual, weight)
 
 
