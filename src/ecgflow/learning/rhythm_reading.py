@@ -21,7 +21,7 @@ _N, _S, _AFL = BEATS.index("N"), BEATS.index("S"), RHYTHMS.index("AFL")
 _SWITCH_COST = 12.0
 _MOST_EVIDENCE = 3.0
 """From one beat, whose neighbours say much the same."""
-_S_BIAS = 0.5
+_S_BIAS = 0.75
 """Added to its logit. On the validation people, it evens out missed and false S beats."""
 _FLUTTER_DOUBT = 1.0
 _TACHYCARDIA_ODDS = 0.8
