@@ -1,13 +1,16 @@
-"""The monitor's speed, delay and memory: ECGFLOW_MIRROR=DIR python benchmarks/monitor.py"""
+"""The monitor's speed, memory and AF rule: ECGFLOW_MIRROR=DIR python benchmarks/monitor.py"""
 
 import sys
+from itertools import pairwise
 
 import numpy as np
 import torch
 from measure import MITDB, command, fastest, join_records, missed, real_mirror, report, scratch
 
 import ecgflow
+from ecgflow.data.datasets import beat_times
 from ecgflow.data.readers import open_file
+from ecgflow.monitor.atrial import AtrialRhythm
 
 torch.set_num_threads(1)
 records = sorted(file.with_suffix("") for file in (real_mirror() / MITDB).glob("*.hea"))
@@ -27,11 +30,22 @@ def in_chunks(size: int) -> list[tuple[float, object]]:
 
 
 in_chunks(len(samples))  # Compiles the kernels.
-for name, size, least in (("one-second chunks", fs, 1000), ("one chunk", len(samples), None)):
+for name, size, least in (("one-second chunks", fs, 2000), ("one chunk", len(samples), None)):
     speed = seconds / fastest(lambda size=size: in_chunks(size))
     report(f"Monitor, two leads, {name}: times real time", speed, "x", least=least)
 delays = [now - alert.onset_s for now, alert in in_chunks(fs) if alert.kind == "abnormal_beat"]
 report("longest from R peak to verdict, in one-second chunks", np.max(delays), "s", most=1.5)
+
+ltafdb = real_mirror() / "physionet.org/files/ltafdb/1.0.0"
+# The validation people, on whom no threshold was set.
+people = beat_times.read(ltafdb, [f.name for f in ltafdb.glob("*.hea") if int(f.stem) % 6 == 0])
+called = []
+for start, stop in pairwise(people["starts"]):
+    beats = people["time"][start:stop].tolist(), (people["labels"][start:stop] == b"V").tolist()
+    called += map(AtrialRhythm().add, *beats)
+called, true = np.array(called), people["rhythm"] == b"AFIB"
+report(f"ltafdb, {people['record_count']} people: AF beats found", 100 * called[true].mean(), "%")
+report("  other beats called AF", 100 * called[~true].mean(), "%")
 
 with scratch() as folder:
     np.savetxt(folder / "short.csv", samples[: 30 * fs, 0], "%.3f")

@@ -38,5 +38,15 @@ beats:
       params: {topology: false}
   scoring: {without: [mitdb/232, mitdb/202]}
 
+anomaly:
+  monitors:
+    vfdb:
+      beat_records: [mitdb:extended, svdb]
+      rhythm_records: [vfdb]
+      alarms: [challenge-2015]
+      tests: {monitor-ds2: [mitdb:ds2]}
+      rhythm_training: {epochs: 8, batch_size: 512, weight_decay: 0.1}
+      rules: {rhythm: 0.7}
+
 compute:
   runs_per_job: 1

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from project import Project
@@ -19,8 +20,11 @@ from ecgflow.cli.main import app
 from ecgflow.data.readers import open_file
 from ecgflow.data.simulate import simulate_record, write_record
 from ecgflow.errors import EcgflowError
+from ecgflow.monitor.api import PACKAGED_MONITOR
 from ecgflow.monitor.conditioning import HISTORY, WAVE, LiveSignal
 from ecgflow.monitor.features import FeatureExtractor
+from ecgflow.monitor.inference import Predictor
+from ecgflow.monitor.networks import MonitorModel
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.filters import rate_ratio, resample
 
@@ -88,7 +92,7 @@ def test_lost_signal_is_a_notice_and_no_pause(value):
     assert not urgent(alerts)
     assert [20 < a.time_s <= 22 for a in alerts if a.kind == "signal_lost"] == [True]
     samples[:, 1] = RECORDS["VT"].signals[: 45 * FS, 1]
-    assert {alert.kind for alert in alerts_of(samples)} <= {"abnormal_beat"}
+    assert {alert.kind for alert in alerts_of(samples)} <= {"abnormal_beat", "episode_end"}
 
 
 @pytest.mark.parametrize(("beats_between", "count"), [(6, 1), (30, 2)])
@@ -113,12 +117,25 @@ def test_the_detector_finds_the_simulated_beats(index):
 
 @given(st.sets(st.integers(1, 499), max_size=8))
 def test_the_causal_filter_ignores_how_a_stream_is_cut(cuts):
-    samples = 5 + np.random.default_rng(0).normal(size=(500, 2))
+    samples = 5 + np.sin(np.arange(500)[:, None] * [0.3, 0.2])
     stream = LiveSignal(RATE, 2)
     stretches = [stream.extend(piece) for piece in np.split(samples, sorted(cuts))]
     pieces = np.hstack([rows[WAVE, :, HISTORY:] for rows, _ in stretches]).T
     sections = signal.butter(2, (0.5, 40), "bandpass", fs=RATE, output="sos")
-    np.testing.assert_allclose(pieces, signal.sosfilt(sections, samples - samples[0], 0), atol=1e-9)
+    np.testing.assert_array_equal(
+        pieces, LiveSignal(RATE, 2).extend(samples)[0][WAVE, :, HISTORY:].T
+    )
+    # Once it knows the signal's size, the filters for spikes and hum change nothing.
+    expected = signal.sosfilt(sections, samples, 0)
+    np.testing.assert_allclose(pieces[-50:], expected[-50:], atol=0.01)
+
+
+def test_the_stream_computes_what_was_trained():
+    features = FeatureExtractor(FS, 2).extract(RECORDS["VT"].signals)
+    inputs = features.beat_leads, features.beat_common
+    network = MonitorModel.load(PACKAGED_MONITOR).beats.double().eval()
+    expected = network(*map(torch.from_numpy, inputs)).softmax(1).detach()
+    np.testing.assert_allclose(Predictor(network)(*inputs), expected, atol=1e-12)
 
 
 def test_memory_does_not_grow():
@@ -159,6 +176,30 @@ def test_the_command_alerts_while_its_pipe_is_open_and_reads_files_alike(tmp_pat
     with project.started("ecgflow", "monitor", "-", "--fs", str(FS), **pipes) as process:
         process.stdin.write("MLII,V1\n" + rows)
         process.stdin.flush()
-        assert [json.loads(process.stdout.readline()) for _ in expected] == expected
+        live = [alert for alert in expected if not alert.get("cut_short")]
+        assert [json.loads(process.stdout.readline()) for _ in live] == live
         process.stdin.close()
+        assert [json.loads(line) for line in process.stdout] == expected[len(live) :]
         assert process.wait(60) == 0
+
+
+@pytest.mark.parametrize("seconds", [0, 10])
+def test_a_pipe_that_stalls_is_a_lost_signal_by_the_clock(seconds, tmp_path):
+    rows = "".join(f"{value}\n" for value in RECORDS["VF"].signals[: seconds * FS, 0])
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with Project(tmp_path).started("ecgflow", "monitor", "-", "--fs", str(FS), **pipes) as process:
+        process.stdin.write(rows)
+        process.stdin.flush()
+        lost = next(a for a in map(json.loads, process.stdout) if a["kind"] == "signal_lost")
+        assert lost["time_s"] == seconds
+
+
+def test_the_command_takes_limits_and_refuses_senseless_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.set_num_threads", lambda count: None)
+    write_record(tmp_path / "a", simulate_record(0, 6, 40))
+    call = ["monitor", str(tmp_path / "a"), "--bradycardia"]
+    assert "bradycardia" not in CliRunner().invoke(app, call[:2]).output
+    assert "bradycardia" in CliRunner().invoke(app, [*call, "100"]).output
+    for limits in ({"bradycardia": 0}, {"tachycardia": np.nan}):
+        with pytest.raises(EcgflowError, match=next(iter(limits))):
+            ecgflow.Monitor(FS, **limits)

@@ -17,6 +17,13 @@ from ecgflow.learning.continual.saved import SavedLearner
 from ecgflow.tracking.store import local_uri, open_store
 
 RECORD = "sim0000"
+FIRST_KINDS = {
+    "abnormal_beat",
+    "signal_lost",
+    "pause",
+    "ventricular_tachycardia",
+    "ventricular_fibrillation",
+}
 
 
 def run_folder(name):
@@ -53,7 +60,7 @@ def pyfunc(method):
 
 def monitor():
     lines = call("monitor", f"{RECORD}.hea", "--model", run_folder("vfdb-monitor")).splitlines()
-    return pd.DataFrame(map(json.loads, lines))
+    return pd.DataFrame(alert for alert in map(json.loads, lines) if alert["kind"] in FIRST_KINDS)
 
 
 def update(method):

@@ -12,20 +12,21 @@ from project import ADDRESS, CLINIC, NOTHING
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from ecgflow.cli import steps
-from ecgflow.config.anomaly import Corruption
+from ecgflow.config.anomaly import Corruption, Rules
 from ecgflow.config.load import load_config, merge
 from ecgflow.data.simulate import write_listing
 from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.intervals import patient_weights
 from ecgflow.evaluation.ranking import weighted_auc
 from ecgflow.models.autoencoders import FoldedAutoencoder, RepeatAutoencoder, load_autoencoder
-from ecgflow.monitor.alerts import ABNORMAL, PAUSE, TACHYCARDIA, Alert
+from ecgflow.monitor.alarms import Alarm
+from ecgflow.monitor.alerts import ABNORMAL, BRADYCARDIA, PAUSE, VENTRICULAR_TACHYCARDIA, Alert
 from ecgflow.monitor.episodes import Reference, compare
 from ecgflow.pipeline.plan import Plan
 from ecgflow.seals import sha256
 from ecgflow.signal.adaptation import adapt
 from ecgflow.storage import read_json
-from ecgflow.studies.anomaly.metrics import alert_metrics, rows_tested, score
+from ecgflow.studies.anomaly.metrics import alarm_metrics, alert_metrics, rows_tested, score
 from ecgflow.studies.anomaly.train.autoencoder import corrupt
 
 PCA = {"pca": {"model": "sklearn.decomposition.PCA", "params": {"n_components": 3}}}
@@ -191,11 +192,18 @@ def test_alerts_are_scored_as_in_a_worked_example():
     alerts = [
         Alert(100.9, "notice", ABNORMAL, 1, 100.4, 100.9),
         Alert(105, "urgent", PAUSE, 3, 101, 105),
-        Alert(500, "urgent", TACHYCARDIA, 1, 499, 501),  # False, in sinus rhythm.
-        Alert(1011, "urgent", TACHYCARDIA, 1, 1006, 1030),  # Late for VT; active as VF begins.
-        Alert(1070, "urgent", TACHYCARDIA, 1, 1069, 1071),  # False, in atrial fibrillation.
+        Alert(500, "urgent", VENTRICULAR_TACHYCARDIA, 1, 499, 501),  # False, in sinus rhythm.
+        Alert(
+            1011, "urgent", VENTRICULAR_TACHYCARDIA, 1, 1006, 1030
+        ),  # Late for VT; active as VF begins.
+        Alert(
+            1070, "urgent", VENTRICULAR_TACHYCARDIA, 1, 1069, 1071
+        ),  # False, in atrial fibrillation.
+        Alert(1075, "notice", "atrial_fibrillation", 1, 1040, 1100),
+        Alert(2000, "notice", "atrial_fibrillation", 1, 1960, 2010),  # False.
+        Alert(3000, "urgent", BRADYCARDIA, 30, 2992, 3000),  # False: the beats are at 60.
     ]
-    rows = compare(alerts, reference)
+    rows = compare(alerts, reference, Rules())
     found = alert_metrics(rows, np.zeros(len(rows), int), np.ones((1, 1)), in_sinus=True)
     assert {name: value.item() for name, value in found.items()} == pytest.approx(
         {
@@ -204,10 +212,56 @@ def test_alerts_are_scored_as_in_a_worked_example():
             "pause_sensitivity": 1,
             "ectopic_beat_sensitivity": 2 / 3,
             "notice_predictivity": 1,
-            "false_urgent_per_hour": 3600 / 3495,
-            "false_urgent_per_hour_in_any_rhythm": 2,
+            "atrial_episode_sensitivity": 1,
+            "atrial_notice_predictivity": 1 / 2,
+            "false_urgent_per_hour": 2 * 3600 / 3495,
+            "false_urgent_per_hour_without_rates": 3600 / 3495,
+            "false_urgent_per_hour_in_any_rhythm": 3,
         }
     )
+
+
+def test_alarms_are_scored_as_the_challenge_scores_them():
+    def held(kind, until):
+        return [Alert(200, "urgent", kind, 1, 199, until)]
+
+    cases = [
+        (Alarm(PAUSE, True, 300), held(PAUSE, 285)),
+        (Alarm(VENTRICULAR_TACHYCARDIA, True, 300), held("ventricular_fibrillation", 300)),
+        (Alarm(BRADYCARDIA, True, 300), held(BRADYCARDIA, 283)),  # Over too early.
+        (Alarm(PAUSE, False, 300), held(BRADYCARDIA, 300)),
+        (Alarm(PAUSE, False, 300), held(PAUSE, 300)),
+    ]
+    rows = pd.concat(alarm.compare(alerts) for alarm, alerts in cases)
+    found = alarm_metrics(rows, np.zeros(len(rows), int), np.ones((1, 1)))
+    assert {name: value.item() for name, value in found.items()} == pytest.approx(
+        {
+            "challenge_score": 3 / (3 + 1 + 5),
+            "alarm_sensitivity": 2 / 3,
+            "alarm_sensitivity_without_rates": 1,
+            "alarm_specificity": 1 / 2,
+        }
+    )
+
+
+def test_a_monitor_trains_on_the_training_alarms_alone_and_is_scored_on_the_rest(mirror):
+    source = {
+        "title": "Alarms",
+        "version": "1",
+        "licence": "MIT",
+        "citation": "",
+        "simulated": True,
+    }
+    catalog = {"clinic": CLINIC, "icu": source | {"reader": "studies.simulated_alarms.read"}}
+    brief = {"epochs": 1, "batch_size": 64}
+    monitor = {"beat_records": ["clinic:even"], "rhythm_records": ["clinic:odd"], "alarms": ["icu"]}
+    monitor |= {"folds": 2, "speeds": [], "beat_training": brief, "rhythm_training": brief}
+    (run,) = trained(planned({"monitors": {"m": monitor}}, ["clinic", "icu"], mirror, catalog))
+    rows = rows_tested([run])
+    assert read_json(run.folder / "result.json")["patients"]["alarms"] == ["train0", "train1"]
+    assert set(rows[rows["experiment"] == "m-alarms"]["record"]) == {"icu/test0", "icu/test1"}
+    scores = score([run], rows, 100).query("metric == 'challenge_score' and variant == 'main'")
+    assert set(scores["experiment"]) == {"m-alarms", "m-alarms-validation"}
 
 
 def test_the_real_ecg5000_is_fetched_whole(real_mirror):

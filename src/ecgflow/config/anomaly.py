@@ -93,10 +93,18 @@ class Rules(Section):
     """Geometric mean of three fast beats' ventricular probabilities that raises an alert."""
     run_beat: Fraction = 0.5
     """The least probability of any of the three."""
+    long_run: Fraction = 0.7
+    """Mean ventricular probability of five fast beats that raises an alert."""
     abnormal_beat: Fraction = 0.8
     """Probability that a beat is abnormal that raises a notice."""
     sure_no_beat: Fraction = 0.97
     """Probability at which a tall deflection, being no beat, does not end a pause."""
+    artefact: Fraction = 0.8
+    """Probability of an artefact, over three seconds, at which the signal is lost."""
+    bradycardia: float = Field(default=40, ge=20, le=100)
+    """Beats a minute under which five beats raise an alert."""
+    tachycardia: float = Field(default=140, ge=60, le=300)
+    """Beats a minute over which 17 beats raise an alert."""
 
 
 class MonitorExperiment(Section):
@@ -104,6 +112,10 @@ class MonitorExperiment(Section):
     """Records with beat labels, which train both networks."""
     rhythm_records: list[str] = Field(min_length=1)
     """Records with rhythm labels. Each is scored by a rhythm network trained without it."""
+    alarms: list[str] = []
+    """Sources of bedside alarms, each judged true or false, such as `challenge-2015`. Their
+    training partition trains both networks, and the others are scored as `NAME-alarms-validation`
+    and `NAME-alarms`."""
     tests: dict[Name, list[str]] = {}
     """Records that the final model is scored on, each list as an experiment of that name."""
     folds: int = Field(default=5, ge=2)

@@ -1,8 +1,9 @@
 """Alerts from samples as they arrive. `api.Monitor` wraps `AlertStream`, which runs these:
 
-    features    conditioning, then detection, then beat_features and rhythm_features
+    features    interference and conditioning; detection; beat_features, rhythm_features and quality
     inference   the two networks give probabilities for each candidate beat and each second
-    alerts      rules turn those into alerts
+    rules       turn those into the episodes of `alerts`, with the help of `atrial`
 
-`augmentation` and `training` fit the networks on the same features, and `episodes` scores alerts.
+`augmentation`, `artefacts` and `training` fit the networks on the same features. `episodes` and
+`alarms` score alerts.
 """

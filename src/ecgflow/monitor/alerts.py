@@ -1,23 +1,19 @@
-"""The rules that turn the probabilities of beats and rhythms into alerts."""
+"""The kinds of alert, and the episodes that they open and end."""
 
-import math
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from ecgflow.config.anomaly import Rules
-from ecgflow.monitor.detection import BEAT_DELAY
-from ecgflow.monitor.features import Features
-
-ABNORMAL, LOST = "abnormal_beat", "signal_lost"
-TACHYCARDIA, FIBRILLATION, PAUSE = "ventricular_tachycardia", "ventricular_fibrillation", "pause"
-URGENT = (TACHYCARDIA, FIBRILLATION, PAUSE)
-MERGE_SECONDS, PAUSE_SECONDS = 10.0, 3.0
+ABNORMAL, LOST, ATRIAL_FIBRILLATION = "abnormal_beat", "signal_lost", "atrial_fibrillation"
+VENTRICULAR_TACHYCARDIA = "ventricular_tachycardia"
+VENTRICULAR_FIBRILLATION = "ventricular_fibrillation"
+PAUSE, BRADYCARDIA, TACHYCARDIA, END = "pause", "bradycardia", "tachycardia", "episode_end"
+VENTRICULAR = (VENTRICULAR_FIBRILLATION, VENTRICULAR_TACHYCARDIA)
+URGENT = (*VENTRICULAR, PAUSE, BRADYCARDIA, TACHYCARDIA)
+MERGE_SECONDS = 10.0
 RUN_BEATS, RUN_INTERVAL = 3, 0.6
-_SECONDS_AVERAGED = 4
-_SETTLING_BEATS = 6
+RATE_BEATS = {BRADYCARDIA: 5, TACHYCARDIA: 17}
+# More than come between any episode's onset and its alert.
+_BEATS_KEPT = 256
 
 
 @dataclass
@@ -25,112 +21,93 @@ class Alert:
     time_s: float
     """When it was raised, in seconds of signal: it depends on no later sample."""
     level: str
-    """`urgent` for the kinds in `URGENT`; `notice` for an abnormal beat or lost signal."""
+    """`urgent` for the kinds in `URGENT`; otherwise `notice`."""
     kind: str
     score: float
-    """The networks' probability; for a pause, its seconds so far; for lost signal, 1."""
+    """The networks' probability; for a pause, its seconds so far; for a rate, that; else 1."""
     onset_s: float
     """About when the event began."""
     until_s: float
     """When its condition last held. It moves on for as long as the episode lasts."""
 
 
-class AlertRules:
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
-        self._latest: dict[str, Alert] = {}
-        self._alerts: list[Alert] = []
-        self._run: deque[tuple[float, float]] = deque(maxlen=RUN_BEATS)
-        self._rhythms: deque[Sequence[float]] = deque(maxlen=_SECONDS_AVERAGED)
-        self._ventricular = 0.0
-        self._beats, self._swinging = 0, False
-        self._silent_since = math.inf
+@dataclass
+class EpisodeEnd(Alert):
+    """A notice of kind `episode_end`, with the `score` and `onset_s` of the episode's alert."""
 
-    def apply(self, features: Features, beats: np.ndarray, rhythms: np.ndarray) -> list[Alert]:
-        """Take the probabilities of each possible beat's and each second's classes."""
-        times = [*(features.beat_times + BEAT_DELAY).tolist(), *features.second_times.tolist()]
-        for event in sorted(range(len(times)), key=times.__getitem__):
-            if (second := event - len(beats)) < 0:
-                self._beat(times[event], features.weak[event], beats[event].tolist())
-            elif features.lost[second]:
-                self._lose(times[event])
-            else:
-                self._second(times[event], features.swinging[second], rhythms[second].tolist())
-        alerts, self._alerts = self._alerts, []
-        return alerts
+    episode: str
+    """That alert's kind."""
+    duration_s: float
+    beats: int | None
+    """Its abnormal or ventricular beats, or for a rhythm all. None where none can be counted."""
+    cut_short: bool
+    """Whether the samples ended before it was known to be over."""
 
-    def open_episodes(self, now: float) -> list[Alert]:
-        return [alert for kind, alert in self._latest.items() if self._is_open(kind, now)]
 
-    def _beat(self, now: float, weak: bool, probabilities: Sequence[float]) -> None:
-        time, (none, _, abnormal, ventricular) = now - BEAT_DELAY, probabilities
-        # A tall deflection may be noise that hides a beat, so it too ends a silence.
-        if none < (0.5 if weak else self._rules.sure_no_beat):
-            self._check_pause(now, time)
-            self._silent_since = time
-        if none > 0.5:
+@dataclass
+class _Episode:
+    alert: Alert
+    last_s: float
+    beats: int
+    pending: int = 0
+    """Beats since it last held, which are its own if it holds again."""
+
+
+class Episodes:
+    """One alert for each episode of a kind, and one notice of its end."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, _Episode] = {}
+        self._ended: dict[str, float] = {}
+        self._beats: deque[tuple[float, tuple[str, ...]]] = deque(maxlen=_BEATS_KEPT)
+        self._news: list[Alert] = []
+
+    def __contains__(self, kind: str) -> bool:
+        return kind in self._open
+
+    @property
+    def active(self) -> list[Alert]:
+        return [episode.alert for episode in self._open.values()]
+
+    def take_news(self) -> list[Alert]:
+        news, self._news = self._news, []
+        return news
+
+    def count(self, time: float, kinds: tuple[str, ...]) -> None:
+        """Note a beat, and the kinds of episode that it would count in."""
+        self._beats.append((time, kinds))
+        for kind, episode in self._open.items():
+            episode.pending += kind in kinds
+
+    def hold(self, kind: str, now: float, score: float, onset: float, last: float) -> None:
+        """Note that a condition held from `onset` to `last`; raise an alert unless one is open."""
+        if episode := self._open.get(kind):
+            episode.alert.until_s, episode.last_s = now, max(last, episode.last_s)
+            episode.beats, episode.pending = episode.beats + episode.pending, 0
             return
-        self._beats += 1
-        if self._beats <= _SETTLING_BEATS:
-            return
-        if abnormal + ventricular > self._rules.abnormal_beat:
-            self._hold(ABNORMAL, now, abnormal + ventricular, time)
-        self._run.append((time, ventricular))
-        times, chances = zip(*self._run, strict=True)
-        is_fast = times[-1] - times[0] < (RUN_BEATS - 1) * RUN_INTERVAL
-        if len(chances) == RUN_BEATS and is_fast and min(chances) > self._rules.run_beat:
-            score = math.prod(chances) ** (1 / RUN_BEATS)
-            # The waves of flutter pass for beats.
-            if self._is_open(FIBRILLATION, now):
-                self._hold(FIBRILLATION, now, score, times[0])
-            elif score > self._rules.run or self._is_open(TACHYCARDIA, now):
-                self._hold(TACHYCARDIA, now, score, times[0])
+        onset = max(onset, self._ended.get(kind, 0.0))
+        level = "urgent" if kind in URGENT else "notice"
+        alert = Alert(round(now, 3), level, kind, round(score, 3), round(onset, 3), now)
+        beats = sum(time >= onset and kind in kinds for time, kinds in self._beats)
+        self._open[kind] = _Episode(alert, last, beats)
+        self._news.append(alert)
 
-    def _lose(self, now: float) -> None:
-        self._hold(LOST, now, 1.0, now - 1)
-        # A pause may go on, but a beat may also have been missed.
-        self._silent_since = math.inf
-        self._rhythms.clear()
-        self._run.clear()
+    def end_lapsed(self, now: float, silent_since: float) -> None:
+        """End what has not held for `MERGE_SECONDS`. A silence may yet prove to be a pause."""
+        for alert in self.active:
+            if (min(now, silent_since) if alert.kind == PAUSE else now) >= (
+                alert.until_s + MERGE_SECONDS
+            ):
+                self._end(alert.kind, now, cut_short=False)
 
-    def _second(self, now: float, swinging: bool, probabilities: Sequence[float]) -> None:
-        self._swinging = swinging
-        self._silent_since = min(self._silent_since, now) if self._beats else math.inf
-        self._rhythms.append(probabilities)
-        _, tachycardia, fibrillation = (
-            sum(values) / _SECONDS_AVERAGED for values in zip(*self._rhythms, strict=True)
-        )
-        self._ventricular = tachycardia + fibrillation
-        going = [kind for kind in (FIBRILLATION, TACHYCARDIA) if self._is_open(kind, now)]
-        if self._ventricular > (self._rules.rhythm_going if going else self._rules.rhythm):
-            # A tachycardia may turn into fibrillation, which is then news; the reverse is not.
-            worse = FIBRILLATION in going or fibrillation > (0.6 if going else tachycardia)
-            kind = FIBRILLATION if worse else TACHYCARDIA
-            self._hold(kind, now, self._ventricular, max(0.0, now - 5))
-        self._check_pause(now, now - BEAT_DELAY)
+    def end_all(self, now: float) -> None:
+        for kind in list(self._open):
+            self._end(kind, now, cut_short=True)
 
-    def _check_pause(self, now: float, silent_until: float) -> None:
-        silence = silent_until - self._silent_since
-        # Fibrillation has no beats either.
-        if silence < PAUSE_SECONDS or self._ventricular >= self._rules.rhythm_going:
-            return
-        if self._swinging:
-            # An overloaded amplifier passes no beats.
-            self._hold(LOST, now, 1.0, self._silent_since)
-            self._silent_since = now
-        else:
-            self._hold(PAUSE, now, silence, self._silent_since, since=self._silent_since)
-
-    def _is_open(self, kind: str, now: float) -> bool:
-        return kind in self._latest and now - self._latest[kind].until_s < MERGE_SECONDS
-
-    def _hold(
-        self, kind: str, now: float, score: float, onset: float, since: float | None = None
-    ) -> None:
-        """Note that a condition holds, and raise an alert unless its episode is still open."""
-        if not self._is_open(kind, now if since is None else since + BEAT_DELAY):
-            level = "urgent" if kind in URGENT else "notice"
-            alert = Alert(round(now, 3), level, kind, round(score, 3), round(onset, 3), now)
-            self._alerts.append(alert)
-            self._latest[kind] = alert
-        self._latest[kind].until_s = now
+    def _end(self, kind: str, now: float, cut_short: bool) -> None:
+        episode = self._open.pop(kind)
+        alert, self._ended[kind] = episode.alert, episode.last_s
+        beats = None if kind in (LOST, PAUSE, VENTRICULAR_FIBRILLATION) else episode.beats
+        common = round(now, 3), "notice", END, alert.score, alert.onset_s, alert.until_s
+        seconds = round(max(0.0, episode.last_s - alert.onset_s), 3)
+        self._news.append(EpisodeEnd(*common, kind, seconds, beats, cut_short))

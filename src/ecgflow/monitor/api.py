@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ecgflow.config.anomaly import Rules
+from ecgflow.config.load import validate
 from ecgflow.data.recording import check_limits
 from ecgflow.errors import EcgflowError
-from ecgflow.monitor.alerts import Alert
+from ecgflow.monitor.alerts import LOST, Alert
 from ecgflow.monitor.inference import AlertStream
 from ecgflow.monitor.networks import MonitorModel
+from ecgflow.monitor.rules import AlertRules
 
 PACKAGED_MONITOR = Path(__file__).with_name("model")
 
@@ -24,6 +27,8 @@ class Monitor:
     Args:
         fs: Samples a second, from 100 to 20,000.
         model: The folder of a monitor's run. By default, the packaged model.
+        bradycardia: Beats a minute under which to alert, from 20 to 100. By default, 40.
+        tachycardia: Beats a minute over which to alert, from 60 to 300. By default, 140.
 
     Example:
         >>> monitor = Monitor(fs=250)
@@ -31,18 +36,28 @@ class Monitor:
         [(1.0, 'signal_lost')]
     """
 
-    def __init__(self, fs: float, model: str | PathLike[str] | None = None) -> None:
+    def __init__(
+        self,
+        fs: float,
+        model: str | PathLike[str] | None = None,
+        *,
+        bradycardia: float | None = None,
+        tachycardia: float | None = None,
+    ) -> None:
         check_limits(fs)
         folder = PACKAGED_MONITOR if model is None else Path(model)
         self.fs = float(fs)
         self._model = MonitorModel.load(folder)
+        limits = {"bradycardia": bradycardia, "tachycardia": tachycardia}
+        given = {name: limit for name, limit in limits.items() if limit is not None}
+        self._rules = AlertRules(validate(Rules, self._model.about["rules"] | given, "the limits"))
         # Loads or compiles the kernels now, so that the first samples do not wait for it.
         AlertStream(self._model, self.fs, 1).feed(np.zeros((2 * round(fs), 1)))
         self._stream: AlertStream | None = None
         self._leads = self._samples = 0
 
     def feed(self, samples: ArrayLike) -> list[Alert]:
-        """Take the next samples, and return the alerts that they raise.
+        """Take the next samples, and return the alerts that they raise and the episodes that end.
 
         Args:
             samples: One lead, or samples by two leads, in any unit; NaN where missing.
@@ -59,14 +74,25 @@ class Monitor:
             )
         if self._stream is None:
             self._leads = values.shape[1]
-            self._stream = AlertStream(self._model, self.fs, self._leads)
+            self._stream = AlertStream(self._model, self.fs, self._leads, self._rules)
         self._samples += len(values)
         return self._stream.feed(values)
+
+    def stall(self) -> list[Alert]:
+        """Say that samples have stopped coming. Returns `signal_lost`, unless that is active."""
+        now, episodes = self._samples / self.fs, self._rules.episodes
+        episodes.hold(LOST, now, 1.0, now, now)
+        return episodes.take_news()
+
+    def finish(self) -> list[Alert]:
+        """Say that no more samples will come. Returns the ends of the active episodes."""
+        self._rules.episodes.end_all(self._samples / self.fs)
+        return self._rules.episodes.take_news()
 
     @property
     def active(self) -> list[Alert]:
         """The alerts whose episodes have not ended."""
-        return self._stream.rules.open_episodes(self._samples / self.fs) if self._stream else []
+        return self._rules.episodes.active
 
     @property
     def simulated(self) -> bool:

@@ -1,14 +1,14 @@
 """From samples to what the monitor's networks see."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ecgflow.monitor.beat_features import beat_state, describe_beats
 from ecgflow.monitor.conditioning import MISSING, LiveSignal
 from ecgflow.monitor.detection import COLUMN, WEAK, detect_beats, detector_state
-from ecgflow.monitor.rhythm_features import SWING, describe_windows
+from ecgflow.monitor.quality import judge_leads, quality_state
+from ecgflow.monitor.rhythm_features import describe_windows
 from ecgflow.signal.conditioning import RATE
 
 
@@ -26,18 +26,15 @@ class Features:
     lost: np.ndarray
     """Whether every lead was missing at some time in it."""
     second_leads: np.ndarray
-
-    @cached_property
-    def swinging(self) -> np.ndarray:
-        """Whether every lead's last seconds swung far wider than its beats."""
-        present, swing = self.second_leads[:, :, 0], self.second_leads[:, :, SWING]
-        return np.asarray(((swing > np.log(2.5)) | (present == 0)).all(axis=1))
+    quality: np.ndarray
+    """The verdict of `judge_leads` on the best lead."""
 
 
 class FeatureExtractor:
     def __init__(self, fs: float, leads: int) -> None:
         self._signal = LiveSignal(fs, leads)
         self._detector, self._beats = detector_state(leads), beat_state(leads)
+        self._quality = quality_state(leads)
 
     def extract(self, samples: np.ndarray) -> Features:
         rows, first = self._signal.extend(np.array(samples, np.float64, order="C"))
@@ -51,4 +48,5 @@ class FeatureExtractor:
             (first + ends + 1) / RATE,
             gone[ends[:, None] - np.arange(RATE)].any(axis=1),
             windows,
+            judge_leads(rows, ends, levels, self._quality).min(axis=1),
         )

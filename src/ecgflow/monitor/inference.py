@@ -1,18 +1,17 @@
 """Samples in, alerts out. Training, scoring and `ecgflow monitor` take this same path."""
 
-from copy import deepcopy
-
 import numpy as np
 import torch
 
 from ecgflow.config.anomaly import Rules
 from ecgflow.kernels import njit
-from ecgflow.monitor.alerts import Alert, AlertRules
+from ecgflow.monitor.alerts import Alert
 from ecgflow.monitor.beat_features import BEAT_MEASURES, LEAD_MEASURES
 from ecgflow.monitor.detection import BEAT_DELAY
 from ecgflow.monitor.features import FeatureExtractor, Features
-from ecgflow.monitor.networks import BEAT_CLASSES, LeadNetwork, MonitorModel
+from ecgflow.monitor.networks import BEAT_CLASSES, LEAST_WEIGHT, LIMIT, LeadNetwork, MonitorModel
 from ecgflow.monitor.rhythm_features import SECONDS, WINDOW_VALUES
+from ecgflow.monitor.rules import AlertRules
 
 _SECONDS_AT_ONCE = 120
 _SHARED = len(BEAT_CLASSES) + BEAT_MEASURES
@@ -20,15 +19,15 @@ RHYTHM_LEAD_VALUES, RHYTHM_COMMON_VALUES = WINDOW_VALUES + LEAD_MEASURES, _SHARE
 
 
 class AlertStream:
-    """One recording of `leads` leads at `fs` Hz. `rules` replaces the model's own thresholds."""
+    """One recording of `leads` leads at `fs` Hz. By default, `rules` are the model's."""
 
     def __init__(
-        self, model: MonitorModel, fs: float, leads: int, rules: Rules | None = None
+        self, model: MonitorModel, fs: float, leads: int, rules: AlertRules | None = None
     ) -> None:
         self._beats, self._rhythm = Predictor(model.beats), Predictor(model.rhythm)
         self._extractor, self._inputs = FeatureExtractor(fs, leads), RhythmInputs(leads)
         self._piece = round(_SECONDS_AT_ONCE * fs)
-        self.rules = AlertRules(rules or Rules(**model.about["rules"]))
+        self._rules = rules or AlertRules(Rules(**model.about["rules"]))
 
     def feed(self, samples: np.ndarray) -> list[Alert]:
         alerts = []
@@ -37,23 +36,38 @@ class AlertStream:
             if len(features.beat_times) or len(features.second_times):
                 beats = self._beats(features.beat_leads, features.beat_common)
                 rhythms = self._rhythm(*self._inputs(features, beats))
-                alerts += self.rules.apply(features, beats, rhythms)
+                alerts += self._rules.apply(features, beats, rhythms)
         return alerts
 
 
 class Predictor:
-    """A network's class probabilities, in double precision so that batch size moves no alert."""
+    """A network's class probabilities, in double precision so that batch size moves no alert.
+
+    It repeats `LeadNetwork.forward` in NumPy: torch's overhead was a third of a live stream's time.
+    """
 
     def __init__(self, network: LeadNetwork) -> None:
-        self._network = deepcopy(network).cpu().double().eval()
-        self._none = np.empty((0, int(network.head[-1].out_features)))  # type: ignore[arg-type]
+        def array(tensor: torch.Tensor) -> np.ndarray:
+            return np.asarray(tensor.detach().cpu().double().numpy())
+
+        linear = (layer for layer in network.modules() if isinstance(layer, torch.nn.Linear))
+        self._layers = [(array(layer.weight).T.copy(), array(layer.bias)) for layer in linear]
+        self._centre, self._scale = array(network.centre), array(network.scale)
 
     def __call__(self, leads: np.ndarray, common: np.ndarray) -> np.ndarray:
+        (first, first_bias), (second, second_bias), (head, head_bias) = self._layers
         if not len(leads):
-            return self._none
-        with torch.inference_mode():
-            logits = self._network(torch.from_numpy(leads).double(), torch.from_numpy(common))
-            return np.asarray(logits.softmax(1).numpy())
+            return np.empty((0, len(head_bias)))
+        values = np.concatenate([leads, common[:, None].repeat(leads.shape[1], 1)], 2)
+        values = ((values - self._centre) * self._scale).clip(-LIMIT, LIMIT)
+        hidden = np.maximum(values.reshape(-1, len(first)) @ first + first_bias, 0)
+        hidden = (hidden @ second + second_bias).reshape(*leads.shape[:2], -1)
+        shares = leads[:, :, :2].astype(float)
+        weights = shares[:, :, :1] * (shares[:, :, 1:] + LEAST_WEIGHT)
+        pooled = (hidden * weights).sum(1) / np.maximum(weights.sum(1), 0.01)
+        logits = np.maximum(pooled, 0) @ head + head_bias
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return np.asarray(odds / odds.sum(1, keepdims=True))
 
 
 class RhythmInputs:

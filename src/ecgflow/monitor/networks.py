@@ -9,7 +9,9 @@ from torch import Tensor, nn
 from ecgflow.models.saving import WEIGHTS, as_safetensors, open_model, save_model
 
 BEAT_CLASSES = ("none", "normal", "abnormal", "ventricular")
-RHYTHM_CLASSES = ("other", "tachycardia", "fibrillation")
+RHYTHM_CLASSES = ("other", "tachycardia", "fibrillation", "artefact")
+LIMIT, LEAST_WEIGHT = 6, 0.25
+"""The largest standardised input, and what a lead weighs beyond its share in the pool."""
 
 
 class LeadNetwork(nn.Module):
@@ -39,8 +41,8 @@ class LeadNetwork(nn.Module):
 
     def forward(self, leads: Tensor, common: Tensor) -> Tensor:
         """A lead's first value is 1 if it is present, and its second is its share in the pool."""
-        values = ((_joined(leads, common) - self.centre) * self.scale).clamp(-6, 6)
-        weights = leads[:, :, :1] * (leads[:, :, 1:2] + 0.25)
+        values = ((_joined(leads, common) - self.centre) * self.scale).clamp(-LIMIT, LIMIT)
+        weights = leads[:, :, :1] * (leads[:, :, 1:2] + LEAST_WEIGHT)
         pooled = (self.lead(values) * weights).sum(1) / weights.sum(1).clamp(min=0.01)
         logits: Tensor = self.head(pooled)
         return logits

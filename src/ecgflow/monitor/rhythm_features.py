@@ -12,7 +12,7 @@ _LENGTH = SECONDS * RATE
 # Bands of the spectrum, in quarters of a hertz.
 _EDGES = np.array([1, 4, 6, 8, 11, 14, 18, 22, 28, 36, 48, 64, 88, 120, 200])
 _SHORTEST_CYCLE, _LONGEST_CYCLE = round(0.13 * RATE), round(0.7 * RATE)
-_MEASURES, SWING = 17, 2
+_MEASURES = 17
 WINDOW_VALUES = _MEASURES + len(_EDGES) - 1
 
 
@@ -45,9 +45,11 @@ def _describe(
             spectrum, acf, out = power[lead, second], acfs[lead, second], values[second, lead]
             if rows[MISSING, lead, start : end + 1].mean() > 0.25 or not known[USUAL] * acf[0] > 0:
                 continue
+            total, tallest, spread = spectrum.sum(), envelope.max(), wave.std()
+            if not spread:
+                continue
             peak = _EDGES[1] + spectrum[_EDGES[1] : _EDGES[-5]].argmax()
             cycle = _SHORTEST_CYCLE + acf[_SHORTEST_CYCLE:_LONGEST_CYCLE].argmax()
-            total, tallest, spread = spectrum.sum(), envelope.max(), wave.std()
             skew, kurtosis, busy = _moments(wave)
             _, slope_kurtosis, steep = _moments(np.diff(wave))
             out[:_MEASURES] = (

@@ -15,6 +15,11 @@ from ecgflow.errors import EcgflowError
 _SECONDS_A_READ = 600
 
 
+def is_live(file: Path) -> bool:
+    """Whether its samples come as they are measured, and so may stop coming."""
+    return str(file) == "-" or file.is_fifo() or file.is_char_device()
+
+
 @contextmanager
 def open_source(file: Path, fs: float | None, lead: str | None) -> Iterator[Stream]:
     """`-` is standard input. A fault in the samples, however late, is reported by this name."""
@@ -23,7 +28,7 @@ def open_source(file: Path, fs: float | None, lead: str | None) -> Iterator[Stre
             if sys.stdin.isatty():
                 raise RecordError("it is a terminal; name a file, or pipe samples in")
             yield open_stream(cast(BufferedIOBase, sys.stdin.buffer), fs, lead)
-        elif file.is_fifo() or file.is_char_device():
+        elif is_live(file):
             with file.open("rb") as pipe:
                 yield open_stream(pipe, fs, lead)
         else:

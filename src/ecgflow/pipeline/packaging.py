@@ -22,7 +22,7 @@ def package_model(study: Study, folder: Path) -> None:
 
 
 def package_monitor(study: Study, folder: Path) -> None:
-    run = _first_run(study, "vfdb", "monitor", "standard")
+    run = _first_run(study, "vfdb", "monitor", "large")
     _package(study, run, "ecgflow.monitor", list((run.folder / runs.MODEL).iterdir()), folder)
 
 

@@ -122,7 +122,7 @@ def alert_figure(rows: pd.DataFrame) -> Figure:
     records = sorted(set(rows["record"]))
     figure, axis = one_panel(10, 0.27 * len(records) + 1.4)
     rows = rows.assign(line=pd.Index(records).get_indexer(rows["record"]))
-    events = rows[(rows["row"] == "event") & (rows["kind"] != "ectopic_beat")]
+    events = rows[(rows["row"] == "event") & rows["kind"].isin(["episode", "run", "pause"])]
     found = f"Event found in {GRACE_SECONDS:g} s"
     for hit, colour, name in ((True, GREY, found), (False, COLOURS[1], "Event missed")):
         own = events[events["hit"] == hit]

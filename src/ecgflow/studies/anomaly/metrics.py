@@ -15,6 +15,7 @@ from ecgflow.evaluation.predictions import read_predictions
 from ecgflow.evaluation.ranking import weighted_auc
 from ecgflow.evaluation.scores import MAIN, Score, select
 from ecgflow.learning.runs import Run
+from ecgflow.monitor.alerts import ABNORMAL, ATRIAL_FIBRILLATION, RATE_BEATS
 
 NORMAL = "N"
 
@@ -40,21 +41,45 @@ def alert_metrics(
     hours = (rows["row"] == "watched") * rows["end_s"] / 3600
     among = {
         f"{kind}_sensitivity": (rows["row"] == "event") & (rows["kind"] == kind)
-        for kind in ("episode", "run", "pause", "ectopic_beat")
+        for kind in ("episode", "run", "pause", "ectopic_beat", "atrial_episode")
     }
-    among["notice_predictivity"] = rows["row"] == "notice"
+    for name, kind in (("notice", ABNORMAL), ("atrial_notice", ATRIAL_FIBRILLATION)):
+        among[f"{name}_predictivity"] = (rows["row"] == "notice") & (rows["kind"] == kind)
     metrics = {name: ratio(marks & rows["hit"], marks) for name, marks in among.items()}
     if not in_sinus:
         return metrics | {"false_urgent_per_hour": ratio(false, hours)}
     return metrics | {
         "false_urgent_per_hour": ratio(false & rows["sinus"], hours * rows["sinus"]),
+        # Without beat labels, an alert of a rate that is really there counts as false.
+        "false_urgent_per_hour_without_rates": ratio(
+            false & rows["sinus"] & ~rows["kind"].isin(RATE_BEATS), hours * rows["sinus"]
+        ),
         "false_urgent_per_hour_in_any_rhythm": ratio(false, hours),
     }
+
+
+def alarm_metrics(rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray) -> Metrics:
+    """Of `Alarm.compare`'s rows. The 2015 Challenge counts a missed alarm five times."""
+    ratio = partial(weighted_ratio, unit=unit, weights=weights)
+    true, raised = rows["row"] == "true_alarm", rows["hit"]
+    gravest = true & ~rows["kind"].isin(RATE_BEATS)
+    return {
+        "challenge_score": ratio(true == raised, 1 + 4 * (true & ~raised)),
+        "alarm_sensitivity": ratio(true & raised, true),
+        "alarm_sensitivity_without_rates": ratio(gravest & raised, gravest),
+        "alarm_specificity": ratio(~true & ~raised, ~true),
+    }
+
+
+def are_alarms(rows: pd.DataFrame) -> bool:
+    return "row" in rows and bool(rows["row"].isin(["true_alarm", "false_alarm"]).all())
 
 
 def scorer(rows: pd.DataFrame, own_experiment: bool) -> Scorer:
     if "hit" not in rows:
         return Scorer(["record", "beat", "label"], detection_metrics, "auc")
+    if are_alarms(rows):
+        return Scorer(["record", "kind", "row"], alarm_metrics, "challenge_score")
     return Scorer(
         ["record", "kind", "start_s", "end_s"],
         partial(alert_metrics, in_sinus=own_experiment),
@@ -107,6 +132,9 @@ def _variants(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, bool]]:
         yield "source-protocol", main[main["in_source_test"]], True
         if main["development"].any():
             yield "without-development", main[~main["development"]], True
+    elif are_alarms(main):
+        for kind, part in main.groupby("kind"):
+            yield f"kind-{kind}", part, False
     else:
         for record, part in main.groupby("record"):
             yield f"record-{record}", part, False

@@ -17,7 +17,8 @@ EXAMPLES = "examples.npz"
 def records_used(anomaly: Anomaly) -> dict[str, list[str]]:
     used = {name: [*one.records, *one.test_records] for name, one in anomaly.experiments.items()}
     for name, monitor in anomaly.monitors.items():
-        used[name] = [*chain(monitor.beat_records, monitor.rhythm_records, *monitor.tests.values())]
+        used[name] = [*monitor.beat_records, *monitor.rhythm_records, *monitor.alarms]
+        used[name] += chain(*monitor.tests.values())
     return used
 
 
@@ -77,7 +78,10 @@ def _monitor_runs(name: str, monitor: MonitorExperiment, planning: Planning) -> 
     beats, rhythms = planning.select(monitor.beat_records), planning.select(monitor.rhythm_records)
     tested = {test: planning.select(groups) for test, groups in monitor.tests.items()}
     others = [entry for entries in tested.values() for entry in entries]
-    entries = list({entry.id: entry for entry in [*beats, *rhythms, *others]}.values())
+    alarms = planning.select(monitor.alarms)
+    if not all(entry.reader for entry in alarms):
+        raise EcgflowError(f"In monitor {name}, `alarms` takes sources such as challenge-2015.")
+    entries = list({entry.id: entry for entry in [*beats, *rhythms, *others, *alarms]}.values())
     need_beat_labels(name, [*beats, *others, *(entry for entry in rhythms if entry.reader)])
     people = [{entry.patient for entry in side} for side in (beats, rhythms, others)]
     refuse_leak(name, people[0], people[1])

@@ -13,10 +13,16 @@ from ecgflow.learning.runs import CURVES, RESULT, Run
 from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
 from ecgflow.studies.anomaly import figures
-from ecgflow.studies.anomaly.metrics import rows_tested, score
+from ecgflow.studies.anomaly.metrics import are_alarms, rows_tested, score
 from ecgflow.studies.anomaly.plan import EXAMPLES
 
-_HEADLINE = ["auc", "balanced_accuracy", "episode_sensitivity", "false_urgent_per_hour"]
+_HEADLINE = [
+    "auc",
+    "balanced_accuracy",
+    "episode_sensitivity",
+    "false_urgent_per_hour",
+    "challenge_score",
+]
 
 
 def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) -> None:
@@ -41,6 +47,8 @@ def _describe_monitor(name: str, rows: pd.DataFrame, summary: Summary) -> None:
         "alerts are counted in sinus rhythm."
     )
     for experiment, own in rows.groupby("experiment", sort=False):
+        if are_alarms(own):
+            continue
         summary.add_figure(
             f"anomaly-alerts-{experiment}",
             figures.alert_figure(own),

@@ -1,6 +1,6 @@
 """Train the monitor, and score it on patients that it has not seen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,23 +10,40 @@ from ecgflow.cache.entry import CacheEntry
 from ecgflow.cache.load import RecordCache
 from ecgflow.config.anomaly import MonitorExperiment, Rules
 from ecgflow.data.recording import Annotations, Recording
+from ecgflow.data.strips import Strip, stored_strips
+from ecgflow.errors import EcgflowError
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
 from ecgflow.learning.splits import fold_split
-from ecgflow.monitor.augmentation import augment
+from ecgflow.monitor.alarms import Alarm
+from ecgflow.monitor.augmentation import augment, extract
 from ecgflow.monitor.episodes import Reference, compare
 from ecgflow.monitor.inference import AlertStream, Predictor
 from ecgflow.monitor.networks import LeadNetwork, MonitorModel
-from ecgflow.monitor.training import beat_examples, fit_network, new_model, rhythm_examples
+from ecgflow.monitor.rules import AlertRules
+from ecgflow.monitor.training import (
+    alarm_beat_examples,
+    alarm_rhythm_examples,
+    beat_examples,
+    fit_network,
+    new_model,
+    rhythm_examples,
+)
 from ecgflow.studies.anomaly.metrics import run_metrics
 
 _SECONDS_A_READ = 3600
+# Many true alarms of a rate are for fewer beats than ours count, or for milder rates.
+_CLOSER_LIMITS = {"bradycardia": 46, "tachycardia": 125}
 
 
 def train(run: Run, recorder: Recorder) -> None:
     experiment: MonitorExperiment = run.settings["experiment"]
     trainer, rng = recorder.trainer(), np.random.default_rng(run.seed)
-    trained = [entry for entry in run.entries if entry.id not in run.test_records]
+    trained = [e for e in run.entries if e.id not in run.test_records and not e.reader]
+    alarms = [
+        (strip.patient, extract(strip.samples, strip.fs), Alarm.ending(strip))
+        for _, strip in _alarms(run, "train")
+    ]
     in_turn = [entry for entry in trained if entry.id in run.settings["left_out_in_turn"]]
     people = {entry.patient for entry in in_turn}
     folds = [fold_split(people, experiment.folds, fold).test for fold in range(experiment.folds)]
@@ -39,9 +56,11 @@ def train(run: Run, recorder: Recorder) -> None:
     torch.manual_seed(run.seed)
     model = new_model(experiment, recorder.simulated)
     examples = [beat_examples(*version) for version in augmented if version[0] not in people]
+    examples += [alarm_beat_examples(*alarm) for alarm in alarms]
     fit_network("beats", model.beats, examples, experiment.beat_training, trainer)
     beats = Predictor(model.beats)
     examples = [rhythm_examples(*version, beats) for version in augmented]
+    examples += [alarm_rhythm_examples(*alarm, beats) for alarm in alarms]
     del augmented
 
     tables = []
@@ -55,10 +74,13 @@ def train(run: Run, recorder: Recorder) -> None:
         tables += _evaluate(model, (e for e in in_turn if e.patient in left_out), run.experiment)
     for name, records in run.tests.items():
         tables += _evaluate(model, (entry for entry in run.entries if entry.id in records), name)
+    for partition in ("validation", "test"):
+        tables += _evaluate_alarms(model, run, partition)
     model.cpu().save(recorder.folder / MODEL)
 
     predictions = pd.concat(tables, ignore_index=True)
     patients = {"train": sorted({entry.patient for entry in trained}), "folds": folds}
+    patients["alarms"] = [patient for patient, _, _ in alarms]
     recorder.save_result(predictions, run_metrics(predictions, run), patients=patients)
 
 
@@ -67,23 +89,50 @@ def _labelled(entry: CacheEntry) -> tuple[Recording, Annotations]:
     return cache.recording(), cache.labels()
 
 
+def _alarms(run: Run, partition: str) -> Iterator[tuple[str, Strip]]:
+    for entry in run.entries:
+        if entry.reader:
+            cache = RecordCache(entry.folder)
+            if "partition" not in cache:
+                raise EcgflowError(f"{entry.source} holds no alarms; leave it out of `alarms`.")
+            yield from ((entry.source, strip) for strip in stored_strips(cache, partition))
+
+
+def _variants(model: MonitorModel, leads: int) -> dict[str, tuple[int, Rules]]:
+    rules = Rules(**model.about["rules"])
+    no_runs = rules.model_copy(update={"run_beat": 1.0, "long_run": 1.0})
+    return {"main": (leads, rules), "one-lead": (1, rules), "rhythm-only": (leads, no_runs)}
+
+
+def _evaluate_alarms(model: MonitorModel, run: Run, partition: str) -> list[pd.DataFrame]:
+    tables, name = [], f"{run.experiment}-alarms" + "-validation" * (partition != "test")
+    for source, strip in _alarms(run, partition):
+        alarm, record = Alarm.ending(strip), f"{source}/{strip.name}"
+        who = {"patient": f"{source}/{strip.patient}", "record": record, "partition": "test"}
+        variants = _variants(model, leads := strip.samples.shape[1])
+        variants["closer-limits"] = leads, variants["main"][1].model_copy(update=_CLOSER_LIMITS)
+        for variant, (count, rules) in variants.items():
+            stream = AlertStream(model, strip.fs, count, AlertRules(rules))
+            rows = alarm.compare(stream.feed(strip.samples[:, :count]))
+            tables.append(rows.assign(experiment=name, variant=variant, **who))
+    return tables
+
+
 def _evaluate(model: MonitorModel, entries: Iterable[CacheEntry], name: str) -> list[pd.DataFrame]:
     tables = []
     for entry in entries:
         recording, labels = _labelled(entry)
         fs, leads = recording.fs, len(recording.channels)
-        no_runs = Rules(**model.about["rules"]).model_copy(update={"run_beat": 1.0})
-        variants = {"main": (leads, None), "one-lead": (1, None), "rhythm-only": (leads, no_runs)}
         reference = Reference.of(labels, recording.length, fs)
         size = round(_SECONDS_A_READ * fs)
-        for variant, (count, rules) in variants.items():
-            stream = AlertStream(model, fs, count, rules)
+        for variant, (count, rules) in _variants(model, leads).items():
+            stream = AlertStream(model, fs, count, AlertRules(rules))
             alerts = [
                 alert
                 for start in range(0, recording.length, size)
                 for alert in stream.feed(recording.read(start, start + size)[:, :count])
             ]
             who = {"patient": entry.patient, "record": entry.id, "partition": "test"}
-            rows = compare(alerts, reference)
+            rows = compare(alerts, reference, rules)
             tables.append(rows.assign(experiment=name, variant=variant, **who))
     return tables
