@@ -1,3 +1,4 @@
+import inspect
 import re
 import runpy
 import shutil
@@ -20,6 +21,9 @@ def test_every_option_is_described_documented_and_used():
     assert writer["README"].read_text("utf-8").endswith(writer["tables"]())
     files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.html"), *ROOT.glob("workflow/*/*.smk")]
     code = "".join(file.read_text("utf-8") for file in files if file.parent.name != "config")
+    for section in sections:
+        properties = (one.fget for one in vars(section).values() if isinstance(one, property))
+        code += "".join(map(inspect.getsource, properties))
     for section in sections - {Config}:
         for name, field in section.model_fields.items():
             assert field.description or name in section.__base__.model_fields, name

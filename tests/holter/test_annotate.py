@@ -180,3 +180,41 @@ def test_the_packaged_model_is_small_real_and_credited():
     assert not json.loads((PACKAGED_MODEL / "model.json").read_text())["simulated"]
     card = (PACKAGED_MODEL / "README.md").read_text("utf-8")
     assert all(words in card for words in ("Moody GB", "Greenwald SD", "not validated"))
+
+
+def steady(beats_a_minute, irregularity=0.0, seconds=90):
+    """Gaussian P, QRS and T waves. An irregular rhythm has no P wave."""
+    rng, cycle = np.random.default_rng(0), 60 / beats_a_minute
+    beats = (cycle * rng.lognormal(0, irregularity + 0.008, 400)).clip(min=0.3).cumsum()
+    since = np.arange(seconds * FS)[:, None] / FS - beats
+    waves = [
+        (-0.14, 0.02, 0.15 * (not irregularity)),
+        (0, 0.011, 1),
+        (0.27 * cycle**0.5, 0.04, 0.25),
+    ]
+    signal = sum(
+        size * np.exp(-0.5 * ((since - at) / width) ** 2).sum(1) for at, width, size in waves
+    )
+    return signal + rng.normal(0, 0.01, len(signal)), beats[beats < seconds]
+
+
+@pytest.mark.parametrize("rate", [45, 105, 127, 150])
+def test_steady_sinus_rhythm_is_normal_at_any_rate(rate):
+    signal, times = steady(rate)
+    for result in (ecgflow.annotate(signal, fs=FS), ecgflow.annotate(times=times)):
+        assert set(result.beats["label"]) == set(result.beats["rhythm"]) == {"N"}
+        assert result.burden_percent["AF"] == 0
+
+
+def test_fibrillation_is_named_and_its_beats_are_normal():
+    signal, times = steady(95, irregularity=0.22)
+    for result in (ecgflow.annotate(signal, fs=FS), ecgflow.annotate(times=times)):
+        assert result.burden_percent["AF"] > 95
+        assert "S" not in set(result.beats["label"])
+
+
+def test_early_beats_are_found_from_timing_alone():
+    intervals = np.random.default_rng(0).normal(0.9, 0.01, 100)
+    intervals[[20, 70]], intervals[[21, 71]] = 0.55, 1.05
+    labels = ecgflow.annotate(rr=intervals).beats["label"]
+    assert np.flatnonzero(labels != "N").tolist() == [21, 71]
