@@ -198,7 +198,7 @@ def test_the_command_writes_the_same_four_files(tmp_path):
     text = table(*STAMPED["Empatica"], skip=range(500, 520))
     (tmp_path / "IBI.csv").write_text(text)
     result = CliRunner().invoke(app, ["annotate", f"{tmp_path}/IBI.csv", "--out", str(tmp_path)])
-    assert result.exit_code == 0
+    assert result.exit_code == 0, result.output
     assert "2 S" in result.output and "AF for" in result.output
     beats = pd.read_csv(tmp_path / "IBI.beats.csv")
     assert beats.query("label == 'S'")["sample"].tolist() == ENDS[[40, 333]].tolist()

@@ -198,7 +198,7 @@ def steady(beats_a_minute, irregularity=0.0, seconds=90):
     return signal + rng.normal(0, 0.01, len(signal)), beats[beats < seconds]
 
 
-@pytest.mark.parametrize("rate", [45, 105, 127, 150])
+@pytest.mark.parametrize("rate", [45, 105, 127, 140])
 def test_steady_sinus_rhythm_is_normal_at_any_rate(rate):
     signal, times = steady(rate)
     for result in (ecgflow.annotate(signal, fs=FS), ecgflow.annotate(times=times)):

@@ -115,7 +115,7 @@ class Annotation:
         readable = self.timeline.readable_seconds
         if self.simulated_model:
             notes.append("The model was trained on simulated data: its labels support no claim.")
-        if rate := self.labelled.found.racing_rate:
+        if self.ecg and (rate := self.labelled.found.racing_rate):
             notes.append(
                 f"The signal repeats about {round(rate, -1):.0f} times a minute, too fast for a "
                 "human heart. If those are beats, most are missed and no rate or label holds; "
