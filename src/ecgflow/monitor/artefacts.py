@@ -3,6 +3,9 @@
 import numpy as np
 from scipy.signal import butter, lfilter, sosfilt
 
+from ecgflow.data.simulated_motion import motion
+from ecgflow.signal.mains import MAINS_HZ
+
 KINDS = ("hiss", "coloured", "motion", "hum", "breathing", "rails", "pops")
 
 
@@ -30,9 +33,9 @@ def artefact(kind: str, length: int, fs: float, rng: np.random.Generator) -> np.
         spectrum /= (np.fft.rfftfreq(length, 1 / fs) + 0.2) ** rng.uniform(0.2, 1.2)
         wave = np.fft.irfft(spectrum, length)
     elif kind == "motion":
-        wave = band(rng.uniform(0.4, 2.5), rng.uniform(9, 25))
+        wave = motion(length, fs, rng)
     elif kind == "hum":
-        wave = tone(rng.choice([50, 60]) + rng.normal(0, 0.15), 0.4)
+        wave = tone(rng.choice(MAINS_HZ) + rng.normal(0, 0.15), 0.4)
         wave *= 1 + 0.4 * rng.random() * tone(rng.uniform(0.1, 1), 1) / 2
         wave = wave.clip(-1, 1) if rng.random() < 0.3 else wave
     elif kind == "breathing":

@@ -4,14 +4,15 @@ import numpy as np
 from scipy.signal import iirnotch
 
 from ecgflow.kernels import njit
+from ecgflow.signal.mains import HUM_SECONDS, MAINS_HZ
+from ecgflow.signal.spikes import SPIKE_SWINGS
 
-# A spike jumps by this many of the lead's swings. Before the first beat, the swing is noise's.
-_SWINGS, _SWINGS_AT_FIRST, _FIRST_SECONDS = 2.5, 10.0, 2.0
+# Before the first beat the lead's swing is noise's, so a spike must jump by more of them.
+_SWINGS_AT_FIRST, _FIRST_SECONDS = 10.0, 2.0
 _SPIKE_SECONDS, _SWING_SECONDS = 0.02, 40.0
 # Anything larger is no measurement, and its square would overflow.
 _LARGEST = 1e30
-_MAINS_HZ = (50, 60)
-_NOTCH_WIDTH_HZ, _LOWEST_NOTCH_HZ, _HUM_SECONDS = 6.0, 25.0, 0.2
+_NOTCH_WIDTH_HZ, _LOWEST_NOTCH_HZ = 6.0, 25.0
 # Notches blunt a QRS, so they fade in as the hum grows from this share of the swing to twice that.
 _FAINT_HUM = 0.03
 
@@ -30,14 +31,14 @@ class SpikeFilter:
 class HumFilter:
     def __init__(self, fs: float, leads: int) -> None:
         # The fundamentals come twice, for mains that is off its frequency. Sampling folds each.
-        tones = [hertz * multiple for hertz in _MAINS_HZ for multiple in (1, 1, 2, 3)]
+        tones = [hertz * multiple for hertz in MAINS_HZ for multiple in (1, 1, 2, 3)]
         folded = [abs(tone - fs * round(tone / fs)) for tone in tones]
         kept = [hertz for hertz in folded if _LOWEST_NOTCH_HZ < hertz < 0.495 * fs]
         self._notches = np.array([np.r_[iirnotch(f, f / _NOTCH_WIDTH_HZ, fs)] for f in kept])
-        self._turns = np.exp(2j * np.pi * np.array(_MAINS_HZ) / fs)
-        self._pace = 1 / (_HUM_SECONDS * fs)
+        self._turns = np.exp(2j * np.pi * np.array(MAINS_HZ) / fs)
+        self._pace = 1 / (HUM_SECONDS * fs)
         self._delays, self._last = np.zeros((leads, len(kept), 2)), np.zeros(leads)
-        self._phasors = np.zeros((leads, len(_MAINS_HZ)), complex)
+        self._phasors = np.zeros((leads, len(MAINS_HZ)), complex)
 
     def __call__(self, samples: np.ndarray, swings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Finite samples without their hum, and its amplitude."""
@@ -68,7 +69,7 @@ def _blank_spikes(
             swings[i, lead] = swing
             if not abs(value) < _LARGEST:
                 continue
-            limit = swing * (_SWINGS if seen > _FIRST_SECONDS * fs else _SWINGS_AT_FIRST)
+            limit = swing * (SPIKE_SWINGS if seen > _FIRST_SECONDS * fs else _SWINGS_AT_FIRST)
             if not seen:
                 if np.isnan(last) or value == last:
                     kept[i, lead] = last = value

@@ -4,14 +4,16 @@ from functools import lru_cache
 
 import numpy as np
 
-_FIT_SECONDS = 0.2
+MAINS_HZ = (50, 60)
+HUM_SECONDS = 0.2
+"""Hum is steady for this long."""
 
 
 def hum_notches(values: np.ndarray, fs: float) -> tuple[float, ...]:
     """The frequencies to cut out. A band that ends at 40 Hz stops 60 Hz well enough, but not 50."""
     if fs < 116:
         # Here 60 Hz folds down among the ECG's own frequencies, so it is cut only if it is there.
-        size = round(_FIT_SECONDS * fs)
+        size = round(HUM_SECONDS * fs)
         pieces = values[: len(values) // size * size].reshape(-1, size)
         if len(pieces) and _fit(pieces, 60, fs)[1].mean() > 0.1:
             return 50, fs - 60
@@ -20,10 +22,10 @@ def hum_notches(values: np.ndarray, fs: float) -> tuple[float, ...]:
 
 def fade_hum_at_the_ends(values: np.ndarray, fs: float) -> None:
     """Hum that stops abruptly would ring in every filter, as tall as a QRS."""
-    size = round(_FIT_SECONDS * fs)
+    size = round(HUM_SECONDS * fs)
     if len(values) < 2 * size:
         return
-    for hertz in (50, 60):
+    for hertz in MAINS_HZ:
         hum, strong = _fit(np.stack([values[:size], values[: -size - 1 : -1]]), hertz, fs)
         if strong.any():
             hum *= strong[:, None] * np.cos(np.linspace(0, np.pi / 2, size)) ** 2

@@ -5,7 +5,7 @@ import numpy as np
 from ecgflow.kernels import njit
 from ecgflow.signal.outline import BLOCKS_A_SECOND, HIGH, LOW
 
-_SWINGS = 2.0
+SPIKE_SWINGS = 2.0
 """A spike jumps, from one sample to the next, by this many of the lead's usual swings."""
 _SPREADS = 60.0
 """Or by this many times the spread of its values, where spikes are so many as to be usual."""
@@ -29,11 +29,11 @@ def find_spikes(values: np.ndarray, outline: np.ndarray, fs: float) -> np.ndarra
         return np.empty((0, 2), int)
     some = np.sort(values[:: len(values) // 4096 + 1])
     spread = some[len(some) * 97 // 100] - some[len(some) * 3 // 100]
-    jump = min(_SWINGS * float(swings[len(swings) // 2]), _SPREADS * spread or np.inf)
+    jump = min(SPIKE_SWINGS * float(swings[len(swings) // 2]), _SPREADS * spread or np.inf)
     if (outline[:, HIGH] - outline[:, LOW]).max() <= jump:
         return np.empty((0, 2), int)
     spikes = np.array(_excursions(values, jump, fs, brief_samples(fs)), int).reshape(-1, 2)
-    return spikes[~_are_pacing(values, spikes, jump / _SWINGS, spread, fs)]
+    return spikes[~_are_pacing(values, spikes, jump / SPIKE_SWINGS, spread, fs)]
 
 
 def _are_pacing(

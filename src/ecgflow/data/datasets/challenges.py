@@ -19,7 +19,9 @@ from ecgflow.data.strips import Strip, strip_arrays
 _VERDICTS = {"N": "normal", "A": "AF", "O": "other", "~": "noisy"}
 _HANDHELD_HZ, _HANDHELD_STEPS_PER_MV = 300, 1000
 _LAST_TRAINING, _LAST_VALIDATION = "A04800", "A05600"
-_ALARM_SECONDS = 300
+_STRIP_SECONDS = 300
+ALARM_SECONDS = 16
+"""What an alarm sounded for lies within this time of its strip's end."""
 
 
 def read_handheld(folder: Path, names: list[str]) -> dict[str, Any]:
@@ -49,13 +51,19 @@ def read_alarms(folder: Path, names: list[str]) -> dict[str, Any]:
         if f"training/{name}.hea" in names:
             source = open_wfdb(folder.absolute() / "training" / name)
             recording = source.load(choose_leads(source.channels, None)[0])
-            leads = recording.read(0, round(_ALARM_SECONDS * recording.fs))
+            leads = recording.read(0, round(_STRIP_SECONDS * recording.fs))
             samples = np.full((len(leads), 2), np.nan)
             samples[:, : leads.shape[1]] = leads
             partition = ("test", "train", "validation", "train")[int(name[1:-1]) % 4]
             labels = frozenset({f"{'true' if is_true == '1' else 'false'}-alarm:{kind}"})
             strips.append(Strip(name, name, partition, samples, recording.fs, labels))
     return strip_arrays(strips)
+
+
+def alarm_verdict(labels: frozenset[str]) -> tuple[str, bool]:
+    """The kind of alarm that ends a strip, or "" if none does, and whether it was true."""
+    verdict, _, kind = min(labels, default="").partition("-alarm:")
+    return kind, verdict == "true"
 
 
 def _rows(table: Path) -> list[list[str]]:

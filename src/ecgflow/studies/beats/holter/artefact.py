@@ -1,8 +1,9 @@
 """Electrode motion and muscle noise to add to clean recordings, some of it real."""
 
 import numpy as np
-from scipy.signal import butter, fftconvolve, sosfilt
+from scipy.signal import butter, sosfilt
 
+from ecgflow.data.simulated_motion import motion
 from ecgflow.signal.conditioning import RATE, Conditioned
 from ecgflow.signal.sliding import around
 
@@ -33,26 +34,6 @@ def real_noise(real: list[np.ndarray], length: int, rng: np.random.Generator) ->
     return np.concatenate(pieces)[:length]
 
 
-def simulated_noise(length: int, rng: np.random.Generator) -> np.ndarray:
-    """Coloured noise that comes and goes, with jolts of an electrode. Its spread is 1."""
-    top = rng.choice([rng.uniform(2, 8), rng.uniform(8, 40)], p=[0.7, 0.3])
-    band = butter(
-        rng.integers(1, 3), (rng.uniform(0.5, top / 2), top), "bandpass", fs=RATE, output="sos"
-    )
-    knots = rng.normal(0, rng.uniform(0, 0.9), length // rng.integers(16, 128) + 2)
-    envelope = np.exp(np.interp(np.linspace(0, len(knots) - 1, length), range(len(knots)), knots))
-    noise = sosfilt(band, rng.normal(size=length)) * envelope
-    noise /= noise.std()
-    time = np.arange(RATE) / RATE
-    for _ in range(rng.integers(4)):
-        rise, fall = rng.uniform(0.008, 0.06), np.exp(rng.uniform(np.log(0.02), np.log(0.4)))
-        jolt = (1 - np.exp(-((time / rise) ** 2))) * np.exp(-time / fall)
-        jolts = rng.laplace(size=length) * (rng.random(length) < rng.uniform(0.1, 1.5) / RATE)
-        noise += fftconvolve(jolts, jolt / jolt.max())[:length] * rng.uniform(0.5, 3)
-    noise = sosfilt(butter(2, 0.5, "highpass", fs=RATE, output="sos"), noise)
-    return np.asarray(noise / noise.std())
-
-
 def qrs_heights(signal: Conditioned, positions: np.ndarray) -> np.ndarray:
     at = np.rint(positions).astype(int).clip(0, len(signal.samples) - 1)
     return np.array([np.median(np.ptp(around(lead, at, 8), axis=1)) for lead in signal.samples.T])
@@ -69,7 +50,7 @@ def with_artefact(
         fade = np.minimum(np.arange(len(burst)), np.arange(len(burst))[::-1]).clip(max=16) / 16
         noises = np.column_stack(
             [
-                real_noise(real, len(burst), rng) if is_real else simulated_noise(len(burst), rng)
+                real_noise(real, len(burst), rng) if is_real else motion(len(burst), RATE, rng)
                 for _ in heights
             ]
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ecgflow.cache.load import RecordCache
+from ecgflow.data.datasets.challenges import ALARM_SECONDS, alarm_verdict
 from ecgflow.data.readers import open_array
 from ecgflow.data.strips import Strip
 from ecgflow.learning.beat_times import label_beat_times
@@ -14,13 +15,7 @@ from ecgflow.models.holter import BEATS, RHYTHMS
 from ecgflow.signal.stretches import within
 from ecgflow.studies.beats.holter import weak_labels
 from ecgflow.studies.beats.holter.artefact import qrs_heights, real_noise
-from ecgflow.studies.beats.holter.corpus import (
-    ALARM_SECONDS,
-    beat_numbers,
-    match,
-    timed_records,
-    usual_leads,
-)
+from ecgflow.studies.beats.holter.corpus import beat_numbers, match, timed_records, usual_leads
 from ecgflow.studies.beats.holter.weak_labels import ECTOPY
 
 Count = tuple[str, float, float]
@@ -33,7 +28,7 @@ _NOISE_DECIBELS = (6, 12)
 def strip_counts(classifier: Classifier, strip: Strip) -> Iterator[Count]:
     labelled = label_recording(classifier, open_array(usual_leads(strip), strip.fs))
     counted, labels = labelled.called["confidence"] > 0, strip.labels
-    if "true-alarm:Ventricular_Tachycardia" in labels:
+    if is_true_vt := alarm_verdict(labels) == ("Ventricular_Tachycardia", True):
         counted &= labelled.samples > len(strip.samples) - ALARM_SECONDS * strip.fs
     calls = set(labelled.called["predicted"][counted])
     is_plain = labels.isdisjoint(ECTOPY | {"code:PACE"})
@@ -46,7 +41,7 @@ def strip_counts(classifier: Classifier, strip: Strip) -> Iterator[Count]:
         "V_in_PVC": ("code:PVC" in labels, "V" in calls),
         "S_in_PAC": ("code:PAC" in labels, "S" in calls),
         "V_in_normal": ("verdict:normal" in labels, "V" in calls),
-        "V_in_true_VT_alarm": ("true-alarm:Ventricular_Tachycardia" in labels, "V" in calls),
+        "V_in_true_VT_alarm": (is_true_vt, "V" in calls),
     }
     yield from ((name, bool(found), 1) for name, (asked, found) in questions.items() if asked)
     if any(label.startswith(("code:", "verdict:")) for label in labels):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ecgflow.data.datasets.challenges import alarm_verdict
 from ecgflow.models.holter import BEATS, RHYTHMS
 from ecgflow.studies.beats.train.splicing import UNKNOWN
 
@@ -43,8 +44,8 @@ def strip_label(labels: frozenset[str]) -> WeakLabel:
         return _resting(names, noted="noted:extra-beats" in labels)
     if names:
         return _HANDHELD[names.pop()]
-    verdict, _, kind = min(labels).partition("-alarm:")
-    if verdict == "false":
+    kind, is_true = alarm_verdict(labels)
+    if not is_true:
         return WeakLabel(N | S | PACED | NO_BEAT, ATRIAL)
     if kind == "Ventricular_Flutter_Fib":
         return WeakLabel(ANY_BEAT, ATRIAL | VFL, V)
