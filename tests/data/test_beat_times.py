@@ -185,7 +185,8 @@ def test_a_refusal_names_the_cause(tmp_path, text, fs, cause):
 def timing_model(monkeypatch):
     """Calls each short interval's beat S, and all from 400 s on fibrillation."""
 
-    def label(classifier, times, intervals):
+    def label(classifier, intervals):
+        times = np.nancumsum(intervals)
         labels = np.where(intervals < 0.65, "S", "N")
         called = {"predicted": labels, "confidence": np.full(len(times), 0.9)}
         return called, np.where(times > 400, "AFIB", "N")

@@ -62,7 +62,7 @@ def annotate_recording(
 def annotate_beat_times(
     name: str, source: Callable[[], str], beats: BeatTimes, classifier: Classifier
 ) -> Annotation:
-    called, rhythm = beat_times.label_beat_times(classifier, beats.times, beats.intervals)
+    called, rhythm = beat_times.label_beat_times(classifier, beats.intervals)
     samples = np.rint(beats.times * beats.fs).astype(np.int64)
     timeline = Timeline(
         beats.fs,

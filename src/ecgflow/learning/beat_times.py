@@ -9,11 +9,11 @@ from ecgflow.models.classifiers import Classifier, NetworkClassifier, verdicts
 
 
 def label_beat_times(
-    classifier: Classifier, times: np.ndarray, intervals: np.ndarray
+    classifier: Classifier, intervals: np.ndarray
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """`called` and `rhythm`, as in `Labelled`.
 
-    `times` are in seconds, and rise. `intervals` are NaN at the first beat and after a gap.
+    `intervals` are in seconds, and NaN at the first beat and after a gap.
     """
     if not isinstance(classifier, NetworkClassifier) or not classifier.spec.rhythms:
         raise EcgflowError(

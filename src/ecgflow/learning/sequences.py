@@ -63,14 +63,12 @@ def read_sequences(
         return network({"segment": segments[group], "interval": around[group]})
 
     fade = np.minimum(np.arange(1, length + 1), np.arange(length, 0, -1)).astype(np.float32)
-    totals = weights = np.zeros((count, 1), np.float32)
     with ThreadPoolExecutor(threads) as pool:
-        for group, values in zip(groups, pool.map(read, groups), strict=True):
-            if totals is weights:  # The first values tell how many a beat has.
-                totals = np.zeros((count, values.shape[-1]), np.float32)
-            for start, own in zip(group[:, 0], values * fade[:, None], strict=True):
-                totals[start : start + length] += own
-                weights[start : start + length, 0] += fade
+        values = [own for group in pool.map(read, groups) for own in group]
+    totals, weights = (np.zeros((count, size), np.float32) for size in (values[0].shape[-1], 1))
+    for start, own in zip(beats[:, 0], values, strict=True):
+        totals[start : start + length] += own * fade[:, None]
+        weights[start : start + length, 0] += fade
     return np.asarray(totals / weights)
 
 

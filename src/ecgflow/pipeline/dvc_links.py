@@ -17,7 +17,8 @@ from ecgflow.data.cohort.rows import files_of, read_rows
 from ecgflow.data.local_copy import RESTRICTED
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import files_used
-from ecgflow.pipeline.dvc_setup import INPUTS, add_lines, git, outputs, within_project
+from ecgflow.learning.provenance import git
+from ecgflow.pipeline.dvc_setup import INPUTS, add_lines, outputs, within_project
 
 _PRIVATE = "private."
 

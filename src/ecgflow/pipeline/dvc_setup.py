@@ -12,7 +12,7 @@ import yaml
 from ecgflow.config.load import read_yaml, workflow_home
 from ecgflow.config.root import Config
 from ecgflow.errors import EcgflowError
-from ecgflow.learning.provenance import git as git
+from ecgflow.learning.provenance import git
 from ecgflow.pipeline.plan import RESULTS
 
 PIPELINE, INPUTS = Path("dvc.yaml"), Path(".inputs")

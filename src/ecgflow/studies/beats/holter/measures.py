@@ -56,7 +56,7 @@ def timing_counts(
     """With each record's patient. The model is given beat times, and nothing else."""
     for patient, times, _, rhythms in timed_records(cache, partition):
         intervals = np.diff(times, prepend=np.nan)
-        called = label_beat_times(classifier, times, intervals)[1] == "AFIB"
+        called = label_beat_times(classifier, intervals)[1] == "AFIB"
         seconds = np.nan_to_num(intervals) * (rhythms >= 0) * (rhythms != _AFL)
         yield from ((patient, one) for one in _agreement("AF", rhythms == _AFIB, called, seconds))
 
