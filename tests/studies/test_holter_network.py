@@ -12,11 +12,14 @@ from wfdb.processing import compare_annotations
 
 import ecgflow
 from ecgflow.config import beats as config
+from ecgflow.data.readers import open_array, open_file
 from ecgflow.data.simulate import simulate_record
 from ecgflow.data.strips import Strip
 from ecgflow.errors import EcgflowError
 from ecgflow.learning import rhythm_reading
 from ecgflow.learning.loop import Trainer
+from ecgflow.learning.training_set import was_trained_on
+from ecgflow.models.classifiers import load_classifier
 from ecgflow.models.holter import BEATS, HolterNetwork
 from ecgflow.signal.tachycardia import sustained_tachycardia
 from ecgflow.studies.beats.holter import weak_labels as sets
@@ -153,6 +156,12 @@ def test_a_run_is_measured_and_names_rhythms_in_annotate(project, mirror):
     expected = saved.query("record == 'clinic/sim0001'")
     np.testing.assert_allclose(beats["confidence"], expected["confidence"], atol=1e-3)
     assert len(ecgflow.annotate(rr=np.full(50, 0.8), model=run).beats) == 51
+
+    trained_on = load_classifier(run).spec.trained_on
+    for number, is_known in enumerate([False, False, True, True]):
+        record = open_file(mirror / ADDRESS / f"sim000{number}")
+        copy = open_array((1000 * record.read(0, 20 * int(record.fs))[:, 0]).round(), record.fs)
+        assert was_trained_on(trained_on, copy, np.arange(9.0)) == is_known
 
 
 def test_a_test_patient_cannot_validate(project):

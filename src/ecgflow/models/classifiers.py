@@ -35,6 +35,8 @@ class ModelSpec:
     """Whether it was trained on simulated data."""
     rhythms: list[str] = field(default_factory=list)
     """The rhythms that it names. Only a `models.holter.HolterNetwork` has any."""
+    trained_on: str | None = field(default=None, repr=False)
+    """Hashes of its training and validation records, if known; see `learning.training_set`."""
 
     @property
     def reads_sequences(self) -> bool:

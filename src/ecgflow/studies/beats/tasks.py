@@ -1,7 +1,7 @@
 """Each task's classes, and which beats a run trains and is tested on."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from ecgflow.cache.load import BeatSet
 from ecgflow.config.beats import Experiment
 from ecgflow.data.annotations import AAMI, AAMI_SYMBOLS
 from ecgflow.errors import EcgflowError
+from ecgflow.learning import training_set
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
 from ecgflow.learning.sampling import draw_rows, groups_of
@@ -73,6 +74,15 @@ class Task:
                 arrays = self.beats.arrays(part, names)
                 tables.append(predict(classifier, part, arrays, partition, "main"))
         return pd.concat(tables)
+
+    def save_model(self, recorder: Recorder, classifier: Classifier) -> None:
+        """One that can label a recording is saved with what tells its training records."""
+        run = recorder.run
+        if self.classes == list(AAMI_SYMBOLS):
+            tested = {*self.test["record"].unique(), *run.settings.get("rhythm_tests", ())}
+            trained_on = training_set.describe(run.entries, tested)
+            classifier.spec = replace(classifier.spec, trained_on=trained_on)
+        recorder.save_model(classifier)
 
     def save(self, recorder: Recorder, predictions: pd.DataFrame) -> None:
         """End the run, with each prediction under the test set that holds its record."""

@@ -34,5 +34,5 @@ def train(run: Run, recorder: Recorder) -> None:
     classifier.fit(task.beats.arrays(rows, method.inputs), rows["target"].to_numpy(), run.seed)
     # An estimator may hold its training beats, as nearest neighbours do.
     if recorder.redistributable:
-        recorder.save_model(classifier)
+        task.save_model(recorder, classifier)
     task.save(recorder, task.predict(classifier))

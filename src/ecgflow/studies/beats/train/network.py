@@ -52,7 +52,7 @@ def train(run: Run, recorder: Recorder) -> None:
         draw,
         _validator(classifier, task, experiment, weights) if len(task.validation) else None,
     )
-    recorder.save_model(classifier)
+    task.save_model(recorder, classifier)
     stretched = predict_stretched(classifier, task, run)
     task.save(recorder, pd.concat([task.predict(classifier), *stretched]))
 

@@ -46,7 +46,7 @@ def finish_run(classifier: NetworkClassifier, task: Task, recorder: Recorder) ->
             for record, rows in task.validation.groupby("record")
         )
         classifier.spec = replace(classifier.spec, calibration=fit_lines(calls))
-    recorder.save_model(classifier)
+    task.save_model(recorder, classifier)
     tables = [
         table
         for partition, part in (("validation", task.validation), ("test", task.test))
