@@ -1,0 +1,1 @@
+"""Review a labelled recording: groups of beats, edits, and the page that makes them."""
