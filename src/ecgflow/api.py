@@ -1,7 +1,8 @@
 """`ecgflow.annotate`, which the command of that name calls too."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,13 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecgflow.data.beat_times import from_array
-from ecgflow.data.formats.beat_times import open_beat_times
-from ecgflow.data.readers import open_array, open_file
+from ecgflow.data.readers import open_array
 from ecgflow.data.recording import RecordError
 from ecgflow.errors import EcgflowError
 from ecgflow.holter.annotation import PACKAGED_MODEL, Annotation
-from ecgflow.holter.labelling import annotate_beat_times, annotate_recording, load_model
-from ecgflow.holter.source import digest_later
+from ecgflow.holter.labelling import (
+    annotate_beat_times,
+    annotate_file,
+    annotate_recording,
+    load_model,
+)
 from ecgflow.models.classifiers import Classifier
 
 Model = str | PathLike[str] | Classifier | None
@@ -55,7 +59,7 @@ def annotate(
         raise EcgflowError("Give one of `source`, `rr` and `times`.")
     classifier = choose_model(model)
     if isinstance(source, str | PathLike):
-        return _annotate_file(Path(source), fs, lead, beats, classifier)
+        return annotate_file(Path(source), fs, lead, beats, classifier)
     if lead or beats:
         raise EcgflowError("`lead` and `beats` apply to files, not to an array.")
     if source is None:
@@ -68,16 +72,6 @@ def annotate(
     return annotate_recording("signal", _array_digest(source), recording, classifier)
 
 
-def _annotate_file(
-    path: Path, fs: float | None, lead: str | None, beats: str | None, classifier: Classifier
-) -> Annotation:
-    if not lead and (series := open_beat_times(path, fs, beats)):
-        return annotate_beat_times(series.path.stem, digest_later(series.path), series, classifier)
-    recording = open_file(path, fs, lead)
-    name = recording.path.stem if recording.path.is_file() else recording.path.name
-    return annotate_recording(name, digest_later(recording.path), recording, classifier, beats)
-
-
 def _array_digest(values: ArrayLike) -> Callable[[], str]:
     """Taken at once, since nothing would show that the caller had changed the array."""
     digest = hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
@@ -87,10 +81,17 @@ def _array_digest(values: ArrayLike) -> Callable[[], str]:
 def choose_model(model: Model) -> Classifier:
     if isinstance(model, Classifier):
         return model
+    with model_folder(model) as folder:
+        return load_model(folder)
+
+
+@contextmanager
+def model_folder(model: str | PathLike[str] | None) -> Iterator[Path]:
     if isinstance(model, str) and model.startswith(("models:/", "runs:/")):
         from ecgflow.tracking.registry import download_model
 
         with TemporaryDirectory() as scratch:
-            return load_model(download_model(model, Path(scratch)))
-    folder = PACKAGED_MODEL if model is None else Path(model)
-    return load_model(folder.parent if folder.is_file() else folder)
+            yield download_model(model, Path(scratch))
+    else:
+        folder = PACKAGED_MODEL if model is None else Path(model)
+        yield folder.parent if folder.is_file() else folder

@@ -12,9 +12,10 @@ from project import browser_page
 from ecgflow.config.load import load_config
 from ecgflow.config.root import STUDIES
 from ecgflow.config.svm import WaveExperiment
-from ecgflow.report.figure_data import figure_data, spreadsheet_csv
+from ecgflow.report.figure_data import figure_data
 from ecgflow.report.page import Section, _compare, write_results
 from ecgflow.report.published import load_paper
+from ecgflow.report.spreadsheets import spreadsheet_csv
 from ecgflow.report.style import new_figure
 from ecgflow.report.summary import SCORE_COLUMNS, Summary
 from ecgflow.report.templates import render

@@ -1,6 +1,7 @@
 """Beat times without a signal, built from a series of intervals or of times."""
 
 from dataclasses import dataclass
+from datetime import time
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,8 @@ class BeatTimes:
     unreadable: np.ndarray
     reasons: tuple[str, ...]
     notes: list[str]
+    start: time | None = None
+    """The time of day at 0 s, if the file tells."""
 
 
 def seconds_per_unit(intervals: np.ndarray) -> float | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import time
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,8 @@ class Recording:
     """Gives a new array each time, in the file's own units."""
     skips: dict[int, int] = field(default_factory=dict)
     """Where a long gap has been shortened, and by how many samples."""
+    start: time | None = None
+    """The time of day at the first sample, if the file tells. Its date is never kept."""
 
     @property
     def lead_names(self) -> list[str]:
@@ -72,15 +75,15 @@ class Recording:
     def clock_length(self) -> int:
         return self.length + sum(self.skips.values())
 
+    def off_clock(self, samples: np.ndarray) -> np.ndarray:
+        """The reverse of `on_clock`."""
+        for at, skipped in self.skips.items():
+            samples = samples - np.clip(samples - at, 0, skipped)
+        return samples
+
     def placed(self, labels: "Annotations") -> "Annotations":
         """Labels that count by the file's clock, at the positions of `read`."""
-
-        def place(samples: np.ndarray) -> np.ndarray:
-            for at, skipped in self.skips.items():
-                samples = samples - np.clip(samples - at, 0, skipped)
-            return samples
-
-        beats, changes = place(labels.beat_samples), place(labels.rhythm_samples)
+        beats, changes = map(self.off_clock, (labels.beat_samples, labels.rhythm_samples))
         return replace(labels, beat_samples=beats, rhythm_samples=changes)
 
     def read(self, start: int, stop: int) -> np.ndarray:
@@ -117,6 +120,12 @@ class Source:
     load: Callable[[list[Channel]], Recording]
     noun: str = "signal"
     """What a channel without a standard name is called, before its number."""
+
+
+def known_start(start: time | None) -> time | None:
+    """Midnight to the second is what recorders and anonymisers write for an unknown time."""
+    whole = start and time(start.hour, start.minute, start.second)
+    return None if whole == time() else whole
 
 
 def same_rate(first: float, second: float) -> bool:

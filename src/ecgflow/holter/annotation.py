@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import time
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from ecgflow.errors import EcgflowError
 from ecgflow.holter.episodes import joined
 from ecgflow.holter.files import ANNOTATOR, as_csv, as_wfdb
 from ecgflow.holter.findings import Findings
+from ecgflow.holter.limits import limits
 from ecgflow.holter.page import duration, percent, render_page
+from ecgflow.holter.periods import periods
 from ecgflow.holter.rhythms import RHYTHMS
 from ecgflow.holter.timeline import Timeline
 from ecgflow.learning.labelling import Labelled
@@ -22,6 +25,7 @@ from ecgflow.storage import as_json
 
 FORMAT = 1
 PACKAGED_MODEL = Path(__file__).with_name("model")
+SUFFIXES = ("beats.csv", ANNOTATOR, "summary.json", "html")
 _FEW_BEATS = 10
 
 
@@ -29,8 +33,6 @@ _FEW_BEATS = 10
 class Ecg:
     recording: Recording
     labelled: Labelled
-    as_read: Timeline
-    """By the recording's samples, in which long gaps are shortened."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Annotation:
     """Gives a digest of the input, by which `write` knows its own earlier results."""
     ecg: Ecg | None = None
     """None if the input held beat times alone."""
+    start: time | None = None
+    """The time of day at 0 s, if the file tells."""
+    packaged_model: bool = False
 
     @property
     def beats(self) -> pd.DataFrame:
@@ -146,40 +151,48 @@ class Annotation:
             )
         return notes
 
-    def write(self, folder: Path | str) -> Path:
+    @cached_property
+    def periods(self) -> dict[str, Any]:
+        """Rate, burden and HRV: `overall`, `hourly`, and with a start time `day` and `night`."""
+        return periods(self.timeline, self.start)
+
+    def write(self, folder: Path | str, recipe: str = "") -> Path:
         """Write `NAME.beats.csv`, `NAME.ecgflow`, `NAME.summary.json`; return `NAME.html`.
+
+        By `recipe`, a cohort knows what is done; see `Outputs`.
 
         Raises:
             EcgflowError: If one is there already, unless this input gave it and it is unedited.
         """
-        files = {
-            "beats.csv": as_csv(self.beats),
-            ANNOTATOR: as_wfdb(self.timeline),
-            "summary.json": as_json(self._about() | self.timeline.as_dict()),
-            "html": self._page().encode(),
-        }
-        outputs = Outputs(Path(folder, f"{self.name}.html"), self.source())
-        outputs.write({f"{self.name}.{suffix}": content for suffix, content in files.items()})
+        summary = as_json(self._about() | self.timeline.as_dict())
+        contents = as_csv(self.beats), as_wfdb(self.timeline), summary, self._page().encode()
+        outputs = Outputs(Path(folder, f"{self.name}.html"), self.source(), recipe)
+        outputs.write({f"{self.name}.{s}": c for s, c in zip(SUFFIXES, contents, strict=True)})
         return outputs.page
 
     def _page(self) -> str:
         about, drawn = self._about() | {"name": self.name}, self.timeline
         if self.ecg is None:
             return render_page(about, drawn, joined(self.episodes))
-        # The page draws the signal with any long gaps shortened, but tells the true time.
-        drawn = self.ecg.as_read if self.recording.skips else drawn
-        episodes = joined(drawn.episodes.assign(resumes=self.episodes["resumes"]))
-        return render_page(about, drawn, episodes, (self.recording, self.labelled.signal))
+        episodes = self.episodes
+        if self.recording.skips:
+            # The page draws the signal with any long gaps shortened, but tells the true time.
+            drawn = drawn.off_clock(self.recording)
+            episodes = drawn.episodes.assign(resumes=episodes["resumes"])
+        return render_page(about, drawn, joined(episodes), (self.recording, self.labelled.signal))
 
     def _about(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "fs": self.timeline.fs,
             "seconds": self.seconds,
+            "start_time": self.start,
             "leads": self.recording.lead_names if self.ecg else [],
             "timing_only": self.ecg is None,
             "is_ecg": self.is_ecg,
             "notes": self.notes,
+            "limits": limits(self.packaged_model, self.ecg is None),
+            **self.periods,
         }
 
     def _needed_ecg(self) -> Ecg:

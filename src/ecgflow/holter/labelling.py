@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,21 @@ import torch
 
 from ecgflow.data.annotations import read_labels
 from ecgflow.data.beat_times import BeatTimes
+from ecgflow.data.cohort.checks import with_unit
+from ecgflow.data.formats.beat_times import open_beat_times
+from ecgflow.data.readers import open_file
 from ecgflow.data.recording import Recording
 from ecgflow.errors import EcgflowError
-from ecgflow.holter.annotation import Annotation, Ecg
+from ecgflow.holter.annotation import PACKAGED_MODEL, Annotation, Ecg
 from ecgflow.holter.findings import LABELS
+from ecgflow.holter.source import digest_later
 from ecgflow.holter.timeline import Timeline
+from ecgflow.keys import digest
 from ecgflow.learning import beat_times
 from ecgflow.learning.labelling import label_recording
-from ecgflow.models.classifiers import Classifier, load_classifier
-from ecgflow.models.saving import SPEC
+from ecgflow.models.classifiers import Classifier, ModelSpec, load_classifier
+from ecgflow.models.saving import ESTIMATOR, SPEC, WEIGHTS, open_model
+from ecgflow.seals import sha256
 
 _MOST_THREADS = 4
 
@@ -36,12 +43,36 @@ def load_model(folder: Path) -> Classifier:
     return classifier
 
 
+def model_digest(folder: Path) -> str:
+    files = (folder / name for name in (SPEC, WEIGHTS, ESTIMATOR))
+    return digest([sha256(file) for file in files if file.exists()])
+
+
+def annotate_file(
+    path: Path,
+    fs: float | None,
+    lead: str | None,
+    beats: str | None,
+    classifier: Classifier,
+    unit: str = "",
+    cores: int | None = None,
+) -> Annotation:
+    """A file of an ECG or of beat times. `unit` serves an ECG that gives none."""
+    if not lead and (series := open_beat_times(path, fs, beats)):
+        return annotate_beat_times(series.path.stem, digest_later(series.path), series, classifier)
+    recording = with_unit(open_file(path, fs, lead), unit)
+    name = recording.path.stem if recording.path.is_file() else recording.path.name
+    source = digest_later(recording.path)
+    return annotate_recording(name, source, recording, classifier, beats, cores)
+
+
 def annotate_recording(
     name: str,
     source: Callable[[], str],
     recording: Recording,
     classifier: Classifier,
     beats: str | None = None,
+    cores: int | None = None,
 ) -> Annotation:
     """`beats` names a WFDB annotator whose beat positions to use; its labels are not read."""
     samples = read_labels(recording, beats).beat_samples if beats else None
@@ -49,14 +80,12 @@ def annotate_recording(
     threads_before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        threads = min(cores or os.cpu_count() or 1, _MOST_THREADS)
         labelled = label_recording(classifier, recording, samples, threads)
     finally:
         torch.set_num_threads(threads_before)
-    as_read = Timeline.of_recording(recording, labelled)
-    timeline, ecg = as_read.on_clock(recording), Ecg(recording, labelled, as_read)
-    simulated = classifier.spec.simulated
-    return Annotation(name, recording.path, timeline, recording.notes, simulated, source, ecg)
+    timeline = Timeline.of_recording(recording, labelled).on_clock(recording)
+    return _annotation(name, source, recording, timeline, classifier, Ecg(recording, labelled))
 
 
 def annotate_beat_times(
@@ -74,4 +103,24 @@ def annotate_beat_times(
         beats.unreadable,
         beats.reasons,
     )
-    return Annotation(name, beats.path, timeline, beats.notes, classifier.spec.simulated, source)
+    return _annotation(name, source, beats, timeline, classifier)
+
+
+def _annotation(
+    name: str,
+    source: Callable[[], str],
+    read: Recording | BeatTimes,
+    timeline: Timeline,
+    classifier: Classifier,
+    ecg: Ecg | None = None,
+) -> Annotation:
+    spec, is_packaged = classifier.spec, classifier.spec == _packaged_spec()
+    return Annotation(
+        name, read.path, timeline, read.notes, spec.simulated, source, ecg, read.start, is_packaged
+    )
+
+
+@cache
+def _packaged_spec() -> ModelSpec:
+    with open_model(PACKAGED_MODEL, "classifier") as saved:
+        return ModelSpec(**saved.about)

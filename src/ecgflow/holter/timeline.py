@@ -1,5 +1,6 @@
 """Labelled beats and the breaks between them, from an ECG or from beat times alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -45,12 +46,18 @@ class Timeline:
 
     def on_clock(self, recording: Recording) -> "Timeline":
         """With each gap that `recording` shortened at its full length."""
-        seconds = recording.clock_length / self.fs
+        return self._moved(recording.on_clock, recording.clock_length / self.fs)
+
+    def off_clock(self, recording: Recording) -> "Timeline":
+        """The reverse: by the recording's samples, as its signal is drawn."""
+        return self._moved(recording.off_clock, recording.length / self.fs)
+
+    def _moved(self, move: Callable[[np.ndarray], np.ndarray], seconds: float) -> "Timeline":
         unreadable, flutter = (
-            (recording.on_clock(edges * self.fs) / self.fs).clip(max=seconds)
+            (move(edges * self.fs) / self.fs).clip(max=seconds)
             for edges in (self.unreadable, self.found_flutter)
         )
-        samples = recording.on_clock(self.samples)
+        samples = move(self.samples)
         return replace(
             self, seconds=seconds, samples=samples, unreadable=unreadable, found_flutter=flutter
         )

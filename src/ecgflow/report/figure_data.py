@@ -55,21 +55,6 @@ def figure_data(figure: Figure) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
 
 
-def spreadsheet_csv(table: pd.DataFrame) -> bytes:
-    """Text stays on one line, and gets an apostrophe where a spreadsheet would run it."""
-
-    def safe(text: str) -> str:
-        text = " ".join(text.split())
-        is_number = pd.notna(pd.to_numeric(text, errors="coerce"))
-        return f"'{text}" if text.startswith(tuple("=+-@")) and not is_number else text
-
-    table = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map({t: safe(str(t)) for t in table[name].dropna().unique()})
-    # Without the byte-order mark, Excel would not read it as UTF-8.
-    return str(table.to_csv(index=False, float_format="%.7g")).encode("utf-8-sig")
-
-
 def _marks(axis: Axes, keys: dict[Artist, str]) -> Iterator[Mark]:
     bars = {
         group[0]: group for group in axis.containers if isinstance(group, BarContainer) and group

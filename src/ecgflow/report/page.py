@@ -11,8 +11,8 @@ import pandas as pd
 
 from ecgflow.config.root import STUDIES
 from ecgflow.report import summary
-from ecgflow.report.figure_data import spreadsheet_csv
 from ecgflow.report.published import Paper, Table, load_paper
+from ecgflow.report.spreadsheets import spreadsheet_csv
 from ecgflow.report.style import SIMULATED
 from ecgflow.report.templates import render
 from ecgflow.report.verdicts import VERDICTS, Assessment, Estimate, Evidence, assess

@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from ecgflow.cache.entry import META, CacheEntry
 from ecgflow.config.schema import Source
 from ecgflow.evaluation.scores import COLUMNS
-from ecgflow.report.figure_data import figure_data, spreadsheet_csv
+from ecgflow.report.figure_data import figure_data
+from ecgflow.report.spreadsheets import spreadsheet_csv
 from ecgflow.report.style import save_figure
 from ecgflow.storage import read_json, write_json
 

@@ -73,11 +73,14 @@ def check_recordings(
 
 def open_row(row: Row) -> Recording:
     """A row's recording, scaled by its `unit` if the file gives none."""
-    recording = open_file(row.file, row.rate, row.lead or None)
-    if recording.in_millivolts or not row.unit:
+    return with_unit(open_file(row.file, row.rate, row.lead or None), row.unit)
+
+
+def with_unit(recording: Recording, unit: str) -> Recording:
+    if recording.in_millivolts or not unit:
         return recording
-    is_gain = re.fullmatch(r"[1-9]\d*(\.\d+)?", row.unit)
-    if not (scale := 1 / float(row.unit) if is_gain else unit_to_millivolts(row.unit)):
+    is_gain = re.fullmatch(r"[1-9]\d*(\.\d+)?", unit)
+    if not (scale := 1 / float(unit) if is_gain else unit_to_millivolts(unit)):
         raise RecordError("the unit is not V, mV, uV or a number of steps in a mV")
     channels = [replace(c, to_millivolts=c.to_millivolts or scale) for c in recording.channels]
     return replace(recording, channels=channels)

@@ -14,7 +14,7 @@ from ecgflow.data.formats.values import to_hertz
 from ecgflow.errors import EcgflowError
 
 # Each column's titles, best first, without spaces or punctuation.
-_TITLES = {
+TITLES = {
     "file": "file filename filepath files path record recording",
     "patient": "patient patientid subject subjectid",
     "set": "set split",
@@ -104,8 +104,8 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
         if "set" in cells and side in ("", "all"):
             found.append("the set needs a name, other than `all`")
         labels = _labels(cells["label"], cohort, spellings, found) if cohort.frame_seconds else []
-        rate = _rate(cells.get("rate", ""), found)
-        if not (file := _find_recording(folder, cells["file"])):
+        rate = read_rate(cells.get("rate", ""), found)
+        if not (file := find_recording(folder, cells["file"])):
             found.append(absent("file") if cells["file"] else "the file is not given")
         elif (earlier := first_with_file.setdefault(os.path.realpath(file), number)) != number:
             found.append(f"the file is on row {earlier} too")
@@ -113,7 +113,7 @@ def read_rows(name: str, cohort: Cohort) -> tuple[list[Row], Mistakes]:
             marks = None
             if not cohort.frame_seconds:
                 named = cells.get("annotations", "")
-                if not (marks := _find_annotations(folder, named, file, cohort.annotator)):
+                if not (marks := find_annotations(folder, named, file, cohort.annotator)):
                     found.append(absent("annotations") if named else _NO_BEATS)
             if file.suffix.lower() not in _WITH_RATES:
                 rate = rate or cohort.rate
@@ -149,7 +149,7 @@ class _Table(NamedTuple):
 
 def _table(cohort: Cohort) -> _Table:
     named = {str(column): title for column, title in cohort.columns.items()}
-    titles = {column: usual.split() for column, usual in _TITLES.items()}
+    titles = {column: usual.split() for column, usual in TITLES.items()}
     titles |= {column: [title] if bare(title) else [] for column, title in named.items()}
     sheet = read_sheet(cohort.sheet.expanduser(), titles["file"] or ["file"])
     places = {c: at for c in titles if (at := sheet.find(*titles[c])) is not None}
@@ -186,7 +186,7 @@ def _label_key(label: str) -> str:
     return plain(label).removesuffix(".")
 
 
-def _rate(cell: str, found: list[str]) -> float | None:
+def read_rate(cell: str, found: list[str]) -> float | None:
     text = plain(cell).removesuffix("hz").strip()
     if re.fullmatch(r"[1-9]( \d{3}|\d*([.,]\d+)?(e\+?0?\d)?)", text):
         return to_hertz(text)
@@ -195,14 +195,14 @@ def _rate(cell: str, found: list[str]) -> float | None:
     return None
 
 
-def _find_recording(folder: Path, cell: str) -> Path | None:
+def find_recording(folder: Path, cell: str) -> Path | None:
     """The suffix may be left out. A WFDB record gives its header."""
     path = folder / cell.replace("\\", "/")
     header = [path.with_suffix(".hea")] if path.suffix.lower() in (".dat", ".mat") else []
     return _first_file([*header, path, *(f"{path}{s}" for s in _SUFFIXES)]) if cell else None
 
 
-def _find_annotations(folder: Path, cell: str, recording: Path, annotator: str) -> Path | None:
+def find_annotations(folder: Path, cell: str, recording: Path, annotator: str) -> Path | None:
     if cell:
         return _first_file([folder / cell.replace("\\", "/")])
     stems = (recording, recording.with_suffix(""))

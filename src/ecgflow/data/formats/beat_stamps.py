@@ -1,5 +1,9 @@
 """The time stamps beside RR intervals, which show where beats were lost."""
 
+import re
+from contextlib import suppress
+from datetime import time
+
 import numpy as np
 import pandas as pd
 
@@ -29,6 +33,19 @@ def clock_seconds(cells: list[str]) -> np.ndarray:
         times[known] = np.unwrap(times[known], period=_DAY)
         times -= times[known].min()
     return times
+
+
+def time_of_day(stamp: str) -> time | None:
+    """As a clock shows it. None for a stamp in UTC, which tells nothing of day and night there."""
+    found = re.search(_TIME_OF_DAY, stamp := stamp.lower())
+    if not found or not found[1] or re.search(r"(\dz|utc|gmt)\W*$", stamp):
+        return None
+    hour = int(found[1]) % 12 + 12 * (found[4] == "p") if found[4] else int(found[1])
+    with suppress(ValueError):
+        start = time(hour, int(found[2]), int(found[3][:2]))
+        # Without a date, a clock that opens at 0:00 counts from the start.
+        return start if start >= time(0, 1) or found.start() > 5 else None
+    return None
 
 
 def gaps_before(intervals: np.ndarray, stamps: np.ndarray, ends_row: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Find the RR intervals or beat times in a table's cells, as heart-rate apps export them."""
 
 import re
+from dataclasses import replace
+from datetime import time
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ from ecgflow.data.beat_times import (
 )
 from ecgflow.data.formats import names
 from ecgflow.data.formats.beat_columns import INTERVAL, Cells, Column, columns_of, numbers
-from ecgflow.data.formats.beat_stamps import gaps_before
+from ecgflow.data.formats.beat_stamps import gaps_before, time_of_day
 from ecgflow.data.formats.tachogram import kind_of_series
 from ecgflow.data.recording import RecordError
 
@@ -138,7 +140,7 @@ def _intervals(path: Path, column: Column, columns: list[Column], fs: float | No
         at = np.flatnonzero(gaps)
         values, lost = np.insert(values, at, gaps[at]), np.insert(lost, at, True)
     notes = [] if column.names_intervals else [_read_as("RR intervals", unit)]
-    return from_intervals(path, values, notes, lost)
+    return replace(from_intervals(path, values, notes, lost), start=_start(clocks))
 
 
 def _times(path: Path, column: Column, fs: float | None) -> BeatTimes | None:
@@ -162,7 +164,13 @@ def _times(path: Path, column: Column, fs: float | None) -> BeatTimes | None:
     if whole and unit >= 1:
         raise RecordError("its times are in whole seconds, too coarse for beats")
     notes = [] if column.unit else [_read_as("beat times", unit)]
-    return from_times(path, column.values * unit, notes)
+    return replace(from_times(path, column.values * unit, notes), start=_start([column]))
+
+
+def _start(columns: list[Column]) -> time | None:
+    """The earliest stamp of the first column that shows a clock."""
+    clock = next((c for c in columns if c.is_clock and np.isfinite(c.values).any()), None)
+    return clock and time_of_day(clock.cells[np.nanargmin(clock.values)])
 
 
 def _read_as(what: str, unit: float) -> str:

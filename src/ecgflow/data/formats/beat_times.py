@@ -16,7 +16,7 @@ from ecgflow.data.cohort.rows import files_of
 from ecgflow.data.formats.beat_columns import Cells
 from ecgflow.data.formats.beat_table import may_hold_beats, read_beat_table
 from ecgflow.data.formats.sheet import read_cells
-from ecgflow.data.recording import RecordError, check_given_rate, reading
+from ecgflow.data.recording import RecordError, check_given_rate, known_start, reading
 from ecgflow.errors import EcgflowError
 
 _ANNOTATORS = (".atr", ".qrs", ".qrsc", ".gqrs", ".sqrs", ".wqrs", ".xqrs", ".ann", ".ecgflow")
@@ -72,7 +72,11 @@ def _open_annotations(file: Path, fs: float | None) -> BeatTimes:
     if not (rate := own or fs):
         raise RecordError("it has no sampling rate, and no header; give the rate in Hz with --fs")
     marks = read_annotations(file.with_suffix(""), rate, 2**62, file.suffix[1:])
-    return from_times(file, marks.beat_samples / rate, [], rate)
+    beats = from_times(file, marks.beat_samples / rate, [], rate)
+    # Its warnings and errors quote the header, which need not be there.
+    with suppress(Exception), catch_warnings(action="ignore"):
+        beats = replace(beats, start=known_start(wfdb.read_header(file.with_suffix("")).base_time))
+    return beats
 
 
 def _opening(path: Path) -> Cells:

@@ -1,6 +1,8 @@
 """Read the signals of an EDF, EDF+ or BDF file."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import edfio
@@ -9,7 +11,15 @@ import numpy as np
 from ecgflow.data.formats.delimited import encoding_of
 from ecgflow.data.formats.names import unit_to_millivolts
 from ecgflow.data.formats.timeline import Runs
-from ecgflow.data.recording import Channel, RecordError, Recording, Source, check_limits, reading
+from ecgflow.data.recording import (
+    Channel,
+    RecordError,
+    Recording,
+    Source,
+    check_limits,
+    known_start,
+    reading,
+)
 
 _PIECE_BYTES = 8 << 20
 # Places in the fixed part of the header.
@@ -61,7 +71,8 @@ def open_edf(path: Path) -> Source:
         stored = (path.stat().st_size - len(file.header)) // file.record_bytes
         if stored < 1:
             raise RecordError("it has a header but no samples; copy or export it again")
-        signals: Signals = file.parse(next(file.pieces(0, 1))).signals
+        opening = file.parse(next(file.pieces(0, 1)))
+        signals: Signals = opening.signals
         calibrated = [
             signal.digital_min != signal.digital_max and signal.physical_min != signal.physical_max
             for signal in signals
@@ -77,7 +88,9 @@ def open_edf(path: Path) -> Source:
     ]
     # A recorder that was not stopped properly leaves the count at -1.
     records = min(declared, stored) if declared > 0 else stored
-    notes = []
+    notes, began = [], None
+    with suppress(ValueError, LookupError):  # A time that is blanked out costs no signal.
+        began = known_start(opening.starttime)
     if stored < declared:
         notes.append(f"The file is cut short: it has {stored:,} of {declared:,} data records.")
 
@@ -98,7 +111,8 @@ def open_edf(path: Path) -> Source:
             values = np.concatenate([decode(p) for p in file.pieces(first, -(-stop // step))])
             return values[start - first * step : stop - first * step]
 
-        return _runs(file, records, step, fs).recording(path, fs, chosen, notes, read)
+        runs = _runs(file, records, step, fs)
+        return replace(runs.recording(path, fs, chosen, notes, read), start=began)
 
     return Source(channels, load)
 

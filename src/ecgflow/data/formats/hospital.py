@@ -8,7 +8,7 @@ import numpy as np
 from ecgdatakit import ChecksumWarning, FileParser, Lead
 
 from ecgflow.data.formats.names import unit_to_millivolts
-from ecgflow.data.recording import Channel, Recording, Source, reading, unread_format
+from ecgflow.data.recording import Channel, Recording, Source, known_start, reading, unread_format
 
 _PHILIPS = "Philips Sierra XML"
 _READ = ("ISHNE Holter", "SCP-ECG", "DICOM Waveform", "HL7 aECG", "GE MUSE XML", _PHILIPS)
@@ -24,8 +24,9 @@ def open_hospital(path: Path) -> Source | None:
     # The libraries' warnings quote the file's fields, and pydicom logs its own too.
     logging.getLogger("pydicom").propagate = False
     with reading(f"{kind} data"), warnings.catch_warnings(record=True, action="always") as caught:
-        leads = FileParser.parse(path, auto_scale=False).leads
-    notes = []
+        parsed = FileParser.parse(path, auto_scale=False)
+    leads, began, notes = parsed.leads, parsed.recording.date, []
+    start = known_start(began and began.time())
     if any(w.category is ChecksumWarning or "truncated" in str(w.message) for w in caught):
         notes.append("The file fails its format's checks, so it may be damaged or cut short.")
     channels = [
@@ -48,7 +49,7 @@ def open_hospital(path: Path) -> Source | None:
         def read(start: int, stop: int) -> np.ndarray:
             return np.column_stack([_stretch(lead, start, stop) for lead in kept])
 
-        return Recording(path, fs, length, chosen, notes, read)
+        return Recording(path, fs, length, chosen, notes, read, start=start)
 
     return Source(channels, load)
 

@@ -10,7 +10,7 @@ import wfdb
 
 from ecgflow.data.formats.names import unit_to_millivolts
 from ecgflow.data.formats.scratch import Scratch
-from ecgflow.data.recording import Channel, RecordError, Recording, Source, reading
+from ecgflow.data.recording import Channel, RecordError, Recording, Source, known_start, reading
 
 _MOST_FRAMES = 2**33
 
@@ -63,7 +63,8 @@ def open_wfdb(stem: Path) -> Source:
                 "it holds 0 samples; if its signal file has some, "
                 "remove the length of 0 from the first line of its header"
             )
-        return Recording(stem, float(header.fs * step), frames * step, chosen, [], read)
+        fs, start = float(header.fs * step), known_start(header.base_time)
+        return Recording(stem, fs, frames * step, chosen, [], read, start=start)
 
     return Source(channels, load)
 
