@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ecgflow.data.outputs import Outputs
@@ -103,14 +104,14 @@ class Annotation:
     @property
     def headline(self) -> str:
         """The beats by label, and any fibrillation or flutter, in one line."""
-        counts, seconds = self.findings.counts, self.episodes.groupby("rhythm")["seconds"].sum()
+        counts, flutter = self.findings.counts, float(np.diff(self.timeline.flutter).sum())
         by_label = ", ".join(f"{count:,} {name}" for name, count in counts.items())
         parts = [f"{sum(counts.values()):,} beats ({by_label})"]
         for key, name in (("AF", "AF"), ("AFL", "atrial flutter")):
             if burden := self.burden_percent[key]:
                 parts.append(f"{name} for {percent(burden)} of readable time")
-        if "VFL" in seconds:
-            parts.append(f"{RHYTHMS['VFL']} for {duration(seconds['VFL'])}")
+        if flutter:
+            parts.append(f"{RHYTHMS['VFL']} for {duration(flutter)}")
         return "; ".join(parts)
 
     @cached_property
@@ -138,7 +139,7 @@ class Annotation:
                 "Atrial fibrillation and flutter were not assessed, since this model does not "
                 "name them: the rhythm N does not rule them out."
             )
-        if len(self.unreadable):
+        if len(self.timeline.unreadable):
             why = "(flat, missing or noisy); beats there are missed, or labelled Q"
             notes.append(
                 f"{self.seconds - readable:,.2f} s of {self.seconds:,.1f} s are unreadable "

@@ -22,21 +22,28 @@ def trend(timeline: Timeline) -> dict[str, Any]:
     """Heart rate and ectopic burden, each in bins of time that hold several beats."""
     seconds, beats, found = timeline.seconds, timeline.beats, timeline.findings
     bins = int(np.clip(seconds // 2, 1, CHART_BINS))
-    rates = 60 / beats["rr_s"].clip(lower=0.1) if seconds <= 120 else found.heart_rate
-    cell = np.minimum(beats["time_s"].to_numpy() / seconds * bins, bins - 1).astype(int)
-    rate = rates.groupby(cell).agg(["min", "median", "max"]).reindex(range(bins)).astype(float)
-    top = 50 * math.ceil(np.nanmax([100, *rate["max"]]) / 50)
-    low, middle, high = (RATE_HEIGHT * (1 - rate[name].to_numpy() / top) for name in rate)
+    intervals = beats["rr_s"].to_numpy().clip(min=0.1)
+    rates = 60 / intervals if seconds <= 120 else found.heart_rate.to_numpy()
+    cell = np.minimum(timeline.times / seconds * bins, bins - 1).astype(int)
+    spread = np.full((bins, 3), np.nan)
+    known = np.flatnonzero(np.isfinite(rates))
+    for own in filter(len, np.split(known, np.flatnonzero(np.diff(cell[known])) + 1)):
+        spread[cell[own[0]]] = rates[own].min(), np.median(rates[own]), rates[own].max()
+    top = 50 * math.ceil(np.nanmax([100, *spread[:, 2]]) / 50)
+    low, middle, high = RATE_HEIGHT * (1 - spread.T / top)
     across = (np.arange(bins) + 0.5) * CHART_WIDTH / bins
     ranges = path(np.repeat(across, 3), np.column_stack([low, high, low * np.nan]).ravel())
 
     columns = int(np.clip(seconds // 10, 1, 96))
-    column = np.minimum(beats["time_s"].to_numpy() / seconds * columns, columns - 1).astype(int)
-    totals = np.maximum(np.bincount(column, beats["confidence"] > 0, columns), 1)
-    ectopic = np.column_stack([np.bincount(column, beats["label"] == n, columns) for n in "VS"])
+    column = np.minimum(timeline.times / seconds * columns, columns - 1).astype(int)
+    labels, confidence = (beats[name].to_numpy() for name in ("label", "confidence"))
+    totals = np.maximum(np.bincount(column, confidence > 0, columns), 1)
+    ectopic = np.column_stack([np.bincount(column, labels == name, columns) for name in "VS"])
     burden = 100 * ectopic / totals[:, None]
     ceiling = next((c for c in (1, 2, 5, 10, 20, 50) if c >= burden.sum(1).max()), 100)
     step = next((s for s in _TICK_SECONDS if seconds / s <= 8), _TICK_SECONDS[-1])
+    rhythms = timeline.episodes["rhythm"].to_numpy()
+    edges = np.column_stack([timeline.episodes["start_s"], timeline.episodes["end_s"]])
     return {
         "top": top,
         "median": path(across, middle),
@@ -46,9 +53,7 @@ def trend(timeline: Timeline) -> dict[str, Any]:
         "bars": np.round(burden * BURDEN_HEIGHT / ceiling, 1),
         "unreadable": _band(timeline.unreadable, seconds),
         "lanes": {
-            name: _band(rows[["start_s", "end_s"]].to_numpy(), seconds)
-            for name in RHYTHMS
-            if len(rows := timeline.episodes[timeline.episodes["rhythm"] == name])
+            name: _band(edges[rhythms == name], seconds) for name in RHYTHMS if name in rhythms
         },
         "ticks": range(0, int(seconds) + 1, step),
     }

@@ -37,7 +37,7 @@ def find_episodes(
     """
     rhythms, intervals = beats["rhythm"].to_numpy("U4"), beats["rr_s"].to_numpy()
     times = beats["time_s"].to_numpy()
-    tables = []
+    tables, read_times = [], times[rhythms != ""]
     for name in RHYTHMS:
         if name == "VFL":
             edges, count, rate = flutter, 0, np.nan
@@ -55,12 +55,14 @@ def find_episodes(
             "start_s": edges[:, 0],
             "end_s": edges[:, 1],
             "seconds": edges[:, 1] - edges[:, 0],
-            "beats": count,
-            "rate": rate,
-            "resumes": _resumes(edges, unreadable, times[rhythms != ""]) & (name in _LASTING),
+            "beats": np.full(len(edges), count),
+            "rate": np.full(len(edges), rate),
+            "resumes": _resumes(edges, unreadable, read_times) & (name in _LASTING),
         }
-        tables.append(pd.DataFrame(columns))
-    return pd.concat(tables).sort_values("start_s", kind="stable", ignore_index=True)
+        tables.append(columns)
+    whole = {column: np.concatenate([table[column] for table in tables]) for column in tables[0]}
+    order = whole["start_s"].argsort(kind="stable")
+    return pd.DataFrame({column: values[order] for column, values in whole.items()})
 
 
 def _resumes(edges: np.ndarray, unreadable: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -77,6 +79,8 @@ def _resumes(edges: np.ndarray, unreadable: np.ndarray, times: np.ndarray) -> np
 
 def joined(episodes: pd.DataFrame) -> pd.DataFrame:
     """As a reader counts them: each with those that resume it. `seconds` is the readable time."""
+    if not episodes["resumes"].any():
+        return episodes
     number = (~episodes["resumes"]).groupby(episodes["rhythm"]).cumsum().rename("number")
     intervals = (episodes["beats"] - 1).clip(lower=0)
     parts = episodes.assign(intervals=intervals, minutes=intervals / episodes["rate"])
@@ -88,8 +92,8 @@ def joined(episodes: pd.DataFrame) -> pd.DataFrame:
 
 def atrial_burden(episodes: pd.DataFrame, readable_seconds: float) -> dict[str, float]:
     """The percentage of readable time in atrial fibrillation, and in atrial flutter."""
-    seconds = episodes.groupby("rhythm")["seconds"].sum()
+    rhythms, seconds = (episodes[name].to_numpy() for name in ("rhythm", "seconds"))
     return {
-        key: round(100 * float(seconds.get(name, 0)) / readable_seconds, 6)
+        key: round(100 * float(seconds[rhythms == name].sum()) / readable_seconds, 6)
         for key, name in (("AF", "AFIB"), ("AFL", "AFL"))
     }

@@ -14,15 +14,18 @@ ANNOTATOR = "ecgflow"
 # The subtypes of WFDB's mark of signal quality.
 _UNREADABLE, _CLEAN = -1, 0
 
+Columns = tuple[np.ndarray, ...]
+
 
 def as_csv(beats: pd.DataFrame) -> bytes:
     """pyarrow writes a day's beats ten times faster than pandas."""
     import pyarrow.csv
 
-    rounded = beats.astype(dict.fromkeys(beats.select_dtypes(np.floating), float)).round(4)
+    columns = {name: beats[name].to_numpy() for name in beats}
+    columns |= {n: v.astype(float).round(4) for n, v in columns.items() if v.dtype.kind == "f"}
+    table = pyarrow.table({n: pyarrow.array(v, from_pandas=True) for n, v in columns.items()})
     options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
-    table, out = pyarrow.Table.from_pandas(rounded, preserve_index=False), io.BytesIO()
-    pyarrow.csv.write_csv(table, out, options)
+    pyarrow.csv.write_csv(table, out := io.BytesIO(), options)
     return out.getvalue()
 
 
@@ -34,31 +37,29 @@ def as_wfdb(timeline: Timeline) -> bytes:
     changes &= ~np.isin(rhythms, ("", "VFL"))
     unreadable, flutter = timeline.unreadable, timeline.flutter
 
-    def marks(
-        times: np.ndarray, symbol: object, subtype: int = 0, note: object = ""
-    ) -> pd.DataFrame:
+    def marks(times: np.ndarray, symbol: object, subtype: int = 0, note: object = "") -> Columns:
         samples = np.rint(times * timeline.fs).astype(np.int64)
-        return pd.DataFrame({"sample": samples, "symbol": symbol, "subtype": subtype, "note": note})
+        return np.broadcast_arrays(samples, np.asarray(symbol, "U1"), subtype, np.asarray(note))
 
     # On one sample, what ends comes before what begins, and a beat comes last.
-    table = pd.concat(
-        [
-            marks(flutter[:, 1], "]"),
-            marks(_at_least_a_sample(unreadable, timeline.fs), "~", _CLEAN),
-            marks(unreadable[:, 0], "~", _UNREADABLE),
-            marks(flutter[:, 0], "["),
-            marks(flutter[:, 0], "+", note="(VFL"),
-            marks(timeline.spans[changes, 0], "+", note=np.char.add("(", rhythms[changes])),
-            marks(timeline.times, beats["label"].to_numpy()),
-        ]
-    ).sort_values("sample", kind="stable")
+    parts = [
+        marks(flutter[:, 1], "]"),
+        marks(_at_least_a_sample(unreadable, timeline.fs), "~", _CLEAN),
+        marks(unreadable[:, 0], "~", _UNREADABLE),
+        marks(flutter[:, 0], "["),
+        marks(flutter[:, 0], "+", note="(VFL"),
+        marks(timeline.spans[changes, 0], "+", note=np.char.add("(", rhythms[changes])),
+        marks(timeline.times, beats["label"].to_numpy()),
+    ]
+    samples, symbols, subtypes, notes = map(np.concatenate, zip(*parts, strict=True))
+    order = samples.argsort(kind="stable")
     annotation = wfdb.Annotation(
         "beats",
         ANNOTATOR,
-        table["sample"].to_numpy(),
-        table["symbol"].tolist(),
-        subtype=table["subtype"].to_numpy(),
-        aux_note=table["note"].tolist(),
+        samples[order],
+        symbols[order].tolist(),
+        subtype=subtypes[order],
+        aux_note=notes[order].tolist(),
         fs=timeline.fs,
     )
     # wfdb accepts fewer characters in a name than file systems do.

@@ -14,7 +14,7 @@ LABELS = {
     "F": "fusion",
     "Q": "paced or unclassified",
 }
-_RATE_INTERVALS = 8
+RATE_INTERVALS = 8
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,12 @@ def findings(beats: pd.DataFrame) -> Findings:
             )
     for beat in np.flatnonzero(intervals >= PAUSE_SECONDS):
         events.append(("pause", times[beat - 1], intervals[beat], 0, np.nan))
-    table = pd.DataFrame(events, columns=["kind", "start_s", "seconds", "beats", "rate"])
-    known = pd.Series(intervals, times, dtype=float).clip(lower=0.1)
+    events.sort(key=lambda event: event[1])
+    known = pd.Series(intervals.astype(float).clip(min=0.1), times)
+    counted = labels[beats["confidence"].to_numpy() > 0]
     return Findings(
-        counts={name: int(np.sum((labels == name) & (beats["confidence"] > 0))) for name in LABELS},
-        heart_rate=60 / known.rolling(_RATE_INTERVALS).mean(),
+        counts={name: int(np.sum(counted == name)) for name in LABELS},
+        heart_rate=60 / known.rolling(RATE_INTERVALS).mean(),
         mean_rate=60 / known.mean(),
-        events=table.sort_values("start_s", ignore_index=True),
+        events=pd.DataFrame(events, columns=["kind", "start_s", "seconds", "beats", "rate"]),
     )

@@ -37,7 +37,9 @@ def band_powers(times: np.ndarray, intervals: np.ndarray) -> dict[str, float]:
     """LF and HF power in ms², by Welch's method over the windows that NN intervals fill."""
     powers = dict.fromkeys(_BANDS, np.nan)
     beats = np.flatnonzero(np.isfinite(intervals) & (np.diff(times, prepend=-np.inf) > 0))
-    times, intervals = times[beats], intervals[beats]
+    # No window spans a longer gap, and time must not grow with its length.
+    times = np.diff(times[beats], prepend=0).clip(max=_WINDOW_SECONDS).cumsum()
+    intervals = intervals[beats]
     if len(beats) < 2 or times[-1] - times[0] < min(least for *_, least in _BANDS.values()):
         return powers
     clock = np.arange(times[0], times[-1], 1 / _RATE)

@@ -2,26 +2,37 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ecgflow.data.recording import Recording
 from ecgflow.holter.charts import poincare, trend
 from ecgflow.holter.episodes import BRIEF_BREAK_SECONDS
-from ecgflow.holter.findings import LABELS
+from ecgflow.holter.findings import LABELS, RATE_INTERVALS
+from ecgflow.holter.periods import DAY_HOURS, seconds_of
 from ecgflow.holter.rhythms import PAUSE_SECONDS, RHYTHMS
-from ecgflow.holter.strips import STRIP_SECONDS, TACHOGRAM_SECONDS, ecg_strip, tachogram
+from ecgflow.holter.strips import (
+    MOST_ROWS,
+    STRIP_SECONDS,
+    TACHOGRAM_SECONDS,
+    ecg_strip,
+    row_starts,
+    tachogram,
+)
 from ecgflow.holter.timeline import Timeline
 from ecgflow.report.templates import render
 from ecgflow.signal.conditioning import Conditioned
 
 LISTED, EPISODES_LISTED = 10, 3
 KINDS = ("V run", "V couplet", "S run", "S couplet", "pause")
-_WHOLE_STRIPS = 6
+# A beat's time is its QRS's middle, and its mark takes in the whole complex.
+_BEAT_SECONDS = 0.15
 
-Tables = dict[str, pd.DataFrame]
+Rows = list[dict[str, Any]]
 
 
 def clock(seconds: float) -> str:
@@ -38,6 +49,24 @@ def percent(value: float) -> str:
     return "<0.1%" if 0 < value < 0.1 else f"{value:.1f}%"
 
 
+@dataclass
+class _Strips:
+    width: int
+    seconds: float
+    wanted: Rows = field(default_factory=list)
+
+    def add(self, title: str, start: float, end: float) -> int:
+        """The number of the strip that marks this event. One event may go by several titles."""
+        near = min(0.3 * (end - start), 1.2)  # An episode reaches half a beat beyond its run.
+        for number, strip in enumerate(self.wanted, 1):
+            if strip["mark"] and math.dist(strip["mark"], (start, end)) < near:
+                strip["titles"].append(title)
+                return number
+        starts = [at for at in row_starts(start, end, self.width) if at < self.seconds]
+        self.wanted.append({"titles": [title], "mark": (start, end), "starts": starts})
+        return len(self.wanted)
+
+
 def render_page(
     about: Mapping[str, Any],
     timeline: Timeline,
@@ -46,34 +75,44 @@ def render_page(
 ) -> str:
     """`episodes` are joined across brief breaks. Without an `ecg`, strips show intervals."""
     found, beats = timeline.findings, timeline.beats
-    longest = found.events.sort_values(["beats", "seconds"], ascending=False)
-    events = {kind: longest[longest["kind"] == kind] for kind in KINDS}
-    groups = dict(list(episodes.sort_values("seconds", ascending=False).groupby("rhythm")))
-    by_rhythm = {name: groups[name] for name in RHYTHMS if name in groups}
-
     true_time: Callable[[float], float] = float
     width, draw = TACHOGRAM_SECONDS, partial(tachogram, beats=beats)
     if ecg:
         recording, signal = ecg
         true_time, width = recording.clock_seconds, STRIP_SECONDS
         draw = partial(ecg_strip, beats=beats, signal=signal, in_millivolts=recording.in_millivolts)
-    if timeline.seconds <= _WHOLE_STRIPS * width:
-        starts = range(0, math.ceil(timeline.seconds - 0.5) or 1, width)
-        examples = [("The recording", start + width / 2) for start in starts]
-    else:
-        examples = [*_episodes(by_rhythm, width), *_examples(timeline, events, width)]
-    # One moment is often the example of several things.
-    titles: dict[float, list[str]] = {}
-    for title, centre in examples:
-        shared = next((at for at in titles if abs(at - centre) < width / 10), centre)
-        titles.setdefault(shared, []).append(title)
-    strips: list[dict[str, Any]] = [
-        draw(centre) | {"title": "; ".join(names)} for centre, names in titles.items()
-    ]
+    strips = _Strips(width, timeline.seconds)
+    if is_short := timeline.seconds <= MOST_ROWS * width:
+        starts = list(range(0, math.ceil(timeline.seconds - 0.5) or 1, width))
+        strips.wanted.append({"titles": ["The recording"], "mark": None, "starts": starts})
 
-    def strip_of(seconds: float) -> int | None:
-        showing = (n for n, strip in enumerate(strips, 1) if 0 <= seconds - strip["start"] < width)
-        return next(showing, None)
+    by_rhythm = _longest_first(episodes, "rhythm", tuple(RHYTHMS), ["seconds"])
+    for name, rows in by_rhythm.items():
+        for row in rows[:EPISODES_LISTED]:
+            title = f"{duration(row['seconds'])} of {RHYTHMS[name]}"
+            row["strip"] = strips.add(title, row["start_s"], row["end_s"])
+    by_kind = _longest_first(found.events, "kind", KINDS, ["beats", "seconds"])
+    for kind, rows in by_kind.items():
+        for row in rows[:LISTED]:
+            start, end, margin = row["start_s"], row["start_s"] + row["seconds"], _BEAT_SECONDS
+            title = f"{kind} of {row['beats']} beats" if "run" in kind else kind
+            if kind == "pause":
+                title, margin = f"Pause of {duration(row['seconds'])}", 0
+            row["strip"] = strips.add(title, start - margin, end + margin)
+    unreadable = [
+        {"start_s": start, "end_s": end, "seconds": true_time(end) - true_time(start), "why": why}
+        for (start, end), why in zip(timeline.unreadable.tolist(), timeline.reasons, strict=True)
+    ]
+    unreadable.sort(key=lambda row: -row["seconds"])
+    for row in unreadable[:LISTED]:
+        row["strip"] = strips.add("Unreadable stretch", row["start_s"], row["end_s"])
+    examples = {
+        key: strips.add(title, start, end)
+        for key, title, start, end in (() if is_short else _examples(timeline))
+    }
+
+    def time_of_day(seconds: float) -> str:
+        return clock((seconds_of(about["start_time"]) + true_time(seconds)) % 86_400).zfill(8)
 
     return render(
         __package__,
@@ -81,18 +120,18 @@ def render_page(
         **{**about, "seconds": timeline.seconds},
         beats=found.counts,
         burden_percent=timeline.burden_percent,
-        mean_heart_rate=found.mean_rate,
-        unreadable=timeline.unreadable_table,
+        unreadable=unreadable,
         labels=LABELS,
         rhythms=RHYTHMS,
-        rates=found.heart_rate.dropna(),
-        by_kind=events,
-        by_rhythm=by_rhythm,
+        by_kind=by_kind,
+        by_rhythm={name: rows for name, rows in by_rhythm.items() if rows},
+        examples=examples,
         chart=trend(timeline),
         poincare=None if ecg else poincare(beats),
-        strips=strips,
-        strip_of=strip_of,
+        strips=[strip | draw(strip["starts"]) for strip in strips.wanted],
+        width=width,
         clock=lambda seconds: clock(true_time(seconds)),
+        time_of_day=time_of_day,
         duration=duration,
         percent=percent,
         true_time=true_time,
@@ -100,36 +139,29 @@ def render_page(
         episodes_listed=EPISODES_LISTED,
         pause=PAUSE_SECONDS,
         brief_break=BRIEF_BREAK_SECONDS,
+        day_hours=DAY_HOURS,
     )
 
 
-def _from_onset(start: float, seconds: float, width: float) -> float:
-    """The centre of a strip that shows how something began, and as much of it as fits."""
-    return start + min(seconds / 2, width * 0.35)
+def _longest_first(
+    table: pd.DataFrame, column: str, names: tuple[str, ...], lengths: list[str]
+) -> dict[str, Rows]:
+    rows = table.to_dict("records") if len(table) else []
+    rows.sort(key=lambda row: [-row[length] for length in lengths])
+    return {name: [row for row in rows if row[column] == name] for name in names}
 
 
-def _episodes(by_rhythm: Tables, width: float) -> Iterator[tuple[str, float]]:
-    for name, rows in by_rhythm.items():
-        start, seconds = rows.iloc[0][["start_s", "seconds"]]
-        yield f"Longest {RHYTHMS[name]}", _from_onset(start, seconds, width)
-
-
-def _examples(timeline: Timeline, events: Tables, width: float) -> Iterator[tuple[str, float]]:
-    """Each strip's title, and the time at its centre."""
-    beats, rates = timeline.beats, timeline.findings.heart_rate
-    groups = dict(list(beats[beats["confidence"] > 0].groupby("label")))
-    for label, called in ((label, groups[label]) for label in LABELS if label in groups):
-        # The median call, not the best one, shows what the labels are like.
-        typical = called.sort_values("confidence").iloc[len(called) // 2]
-        yield f"{label} beat of median confidence ({typical['confidence']:.2f})", typical["time_s"]
-    for kind, rows in events.items():
-        for event in rows[:1].itertuples():
-            centre = _from_onset(event.start_s, event.seconds, width)
-            yield f"A {kind}" if "couplet" in kind else f"Longest {kind}", centre
-    if rates.notna().any():
-        yield "Highest heart rate", rates.idxmax() - 2
-        yield "Lowest heart rate", rates.idxmin() - 4
-    noisy = timeline.unreadable_table.query("reason == 'noise'")
-    if len(noisy):
-        worst = (noisy["end_s"] - noisy["start_s"]).idxmax()
-        yield "Longest stretch taken for noise", noisy["start_s"][worst] + 3
+def _examples(timeline: Timeline) -> Iterator[tuple[str, str, float, float]]:
+    """Of each label and of the extreme rates: a key, a title, and the start and end to mark."""
+    times, rates = timeline.times, timeline.findings.heart_rate.to_numpy()
+    labels, confidence = (timeline.beats[name].to_numpy() for name in ("label", "confidence"))
+    for label in LABELS:
+        if len(own := np.flatnonzero((labels == label) & (confidence > 0))):
+            # The median call, not the best one, shows what the labels are like.
+            beat = own[confidence[own].argsort()[len(own) // 2]]
+            title = f"{label} beat of median confidence ({confidence[beat]:.2f})"
+            yield label, title, times[beat] - _BEAT_SECONDS, times[beat] + _BEAT_SECONDS
+    if np.isfinite(rates).any():
+        for word, beat in (("Lowest", np.nanargmin(rates)), ("Highest", np.nanargmax(rates))):
+            title = f"{word} heart rate, {rates[beat]:.0f} a minute"
+            yield word, title, times[max(0, int(beat) - RATE_INTERVALS)], times[beat]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ecgflow.data.recording import LONGEST_DAYS
 from ecgflow.holter.hrv import band_powers, normal_intervals, time_domain
 from ecgflow.holter.timeline import Timeline
 from ecgflow.signal.stretches import without
@@ -23,11 +24,14 @@ def periods(timeline: Timeline, start: time | None) -> dict[str, Any]:
     With a `start`, hours are the clock's. Without one, they count from the first sample.
     """
     offset, figures = seconds_of(start) if start else 0, _Figures(timeline)
-    clock = np.arange(offset // HOUR, np.ceil((offset + timeline.seconds) / HOUR), dtype=int)
+    if timeline.seconds <= 24 * HOUR * LONGEST_DAYS:
+        clock = np.arange(offset // HOUR, np.ceil((offset + timeline.seconds) / HOUR), dtype=int)
+    else:  # Its clock has leapt, perhaps by years, so hours without a beat are left out.
+        clock = np.unique((offset + timeline.times) // HOUR).astype(int)
     hours = (HOUR * (clock[:, None] + [0.0, 1.0]) - offset).clip(0, timeline.seconds)
     by_day = (clock % 24 >= DAY_HOURS[0]) & (clock % 24 < DAY_HOURS[1])
     return {
-        "overall": figures.of(hours),
+        "overall": figures.of(np.array([[0, timeline.seconds]])),
         "hourly": [
             {"hour": hour % 24 if start else None, "start_s": edges[0]} | figures.of(edges[None])
             for hour, edges in zip(clock.tolist(), hours, strict=True)

@@ -124,10 +124,15 @@ class Timeline:
 
     def as_dict(self) -> dict[str, Any]:
         return {
-            "unreadable": self.unreadable_table.round(3).to_dict("records"),
+            "unreadable": _records(self.unreadable_table) if self.reasons else [],
             "beats": self.findings.counts,
             "burden_percent": self.burden_percent,
             "mean_heart_rate": self.findings.mean_rate,
-            "events": self.findings.events.round(3).to_dict("records"),
-            "episodes": self.episodes.round(3).to_dict("records"),
+            "events": _records(self.findings.events),
+            "episodes": _records(self.episodes),
         }
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """pandas takes a millisecond even over an empty table, which most short recordings have."""
+    return list(table.round(3).to_dict("records")) if len(table) else []

@@ -62,7 +62,7 @@ def lead_hashes(recording: Recording) -> list[list[bytes]]:
 
 def _times_hash(times: np.ndarray) -> bytes:
     """Exact, since two people's intervals can be much alike."""
-    return hashlib.sha256(np.diff(times[:_BEATS]).round(3).astype("<f8")).digest()[:8]
+    return hashlib.sha256(np.diff(times[:_BEATS]).round(3).astype("<f8")).digest()[:8]  # type: ignore[arg-type]
 
 
 def _cached_hashes(cache: RecordCache) -> Iterator[bytes]:

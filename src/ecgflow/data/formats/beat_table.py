@@ -170,7 +170,7 @@ def _times(path: Path, column: Column, fs: float | None) -> BeatTimes | None:
 def _start(columns: list[Column]) -> time | None:
     """The earliest stamp of the first column that shows a clock."""
     clock = next((c for c in columns if c.is_clock and np.isfinite(c.values).any()), None)
-    return clock and time_of_day(clock.cells[np.nanargmin(clock.values)])
+    return time_of_day(clock.cells[np.nanargmin(clock.values)]) if clock else None
 
 
 def _read_as(what: str, unit: float) -> str:

@@ -26,7 +26,7 @@ def open_hospital(path: Path) -> Source | None:
     with reading(f"{kind} data"), warnings.catch_warnings(record=True, action="always") as caught:
         parsed = FileParser.parse(path, auto_scale=False)
     leads, began, notes = parsed.leads, parsed.recording.date, []
-    start = known_start(began and began.time())
+    start = known_start(began.time()) if began else None
     if any(w.category is ChecksumWarning or "truncated" in str(w.message) for w in caught):
         notes.append("The file fails its format's checks, so it may be damaged or cut short.")
     channels = [

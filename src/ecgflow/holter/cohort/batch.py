@@ -5,9 +5,9 @@ from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
-from ecgflow import __version__
 from ecgflow.data.formats.sheet import plain
 from ecgflow.data.outputs import Outputs, input_digest
 from ecgflow.data.recording import RecordError
@@ -23,6 +23,7 @@ from ecgflow.models.classifiers import Classifier
 from ecgflow.seals import sha256
 from ecgflow.storage import lock
 
+_VERSION = version("ecgflow")
 _NO_ECG = "the signal is no ECG, or too noisy to be recognised as one"
 _PENDING = "the command was stopped before it came to this recording; run it again"
 
@@ -87,7 +88,7 @@ def _annotate(
     with suppress(OSError):  # The readers name the cause.
         content = input_digest(Path(entry.path))
         options = entry.fs or entry.default_fs, entry.lead, entry.unit, _given_beats(entry)
-        recipe = digest(content, options, model_digest, __version__, FORMAT)
+        recipe = digest(content, options, model_digest, _VERSION, FORMAT)
     files = [f"{page.stem}.{suffix}" for suffix in SUFFIXES]
     edited = Outputs(page, "", recipe).done(files) if may_skip else None
     if edited is not None and (entry.origin or not edited):
