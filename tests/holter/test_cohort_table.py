@@ -105,6 +105,10 @@ def test_a_sheet_keeps_its_ids_as_text():
         assert page.locator("h1").inner_text() == "#1 é"
         assert "10 mm/mV" in page.locator("body").inner_text()
 
+    Path("ragged.csv").write_text("file,patient\nward/a/holter,Doe, Jane\n")
+    with pytest.raises(EcgflowError, match="row 2 has more cells"):
+        annotate("ragged.csv")
+
     annotate("ward/b/holter", "--lead", "2")
     assert table()["patient"].tolist() == rows["patient"].tolist()
     assert len(json.loads(Path("out/b/holter.summary.json").read_text())["leads"]) == 1

@@ -71,9 +71,7 @@ def annotate_all(
                 finished[index] = _reported(entries[index], outcome, out, progress)
     finally:
         if is_cohort:
-            with lock(out / TABLE):
-                write_register(out, _merged(read_register(out), finished, lists_anew))
-            write_cohort(out)
+            _save_cohort(out, finished, lists_anew)
     if (failed := sum(bool(entry.error) for entry in finished)) and len(entries) > 1:
         print(f"{failed:,} of {len(entries):,} files failed.", file=sys.stderr)
     if is_cohort:
@@ -150,6 +148,17 @@ def _refuse_another_cohort(entries: list[Entry], earlier: list[Entry], out: Path
             f"{out / TABLE} holds another cohort, from {others[0].origin}, so nothing was written. "
             "Use another --out, name both cohorts, or move or delete that file."
         )
+
+
+def _save_cohort(out: Path, entries: list[Entry], lists_anew: bool) -> None:
+    with lock(out / TABLE):
+        write_register(out, _merged(read_register(out), entries, lists_anew))
+    try:
+        write_cohort(out)
+    except EcgflowError as error:
+        raise EcgflowError(
+            f"The recordings' own results are saved. For the table: {error}"
+        ) from None
 
 
 def _merged(earlier: list[Entry], now: list[Entry], lists_anew: bool) -> list[Entry]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ecgflow.data.cohort.rows import files_of
 from ecgflow.data.outputs import recorded_outputs
-from ecgflow.holter.cohort.sheets import cohort_sheet
+from ecgflow.holter.cohort.sheets import is_sheet
 
 # Formats that are not read are among these, so that such a recording gets a row that says so.
 _RECORDINGS = re.compile(
@@ -44,7 +44,7 @@ def scan(folder: Path, out: Path) -> tuple[list[Path], list[Path], list[Path]]:
                 continue
             if file.suffix == ".ecg" and file.with_suffix("") in records:
                 continue  # Some databases call their annotations so.
-            if cohort_sheet(file):
+            if is_sheet(file):
                 sheets.append(file)
             elif _RECORDINGS.search(file.name.lower()) or _holds_a_signal(file):
                 recordings.append(file)

@@ -13,7 +13,7 @@ from ecgflow.data.readers import wfdb_stem
 from ecgflow.errors import EcgflowError
 from ecgflow.holter.cohort.folders import scan
 from ecgflow.holter.cohort.register import PAGE, Entry
-from ecgflow.holter.cohort.sheets import cohort_sheet, sheet_entries
+from ecgflow.holter.cohort.sheets import is_sheet, open_sheet, sheet_entries
 
 log = logging.getLogger(__name__)
 _SURE = (".hea", ".edf", ".bdf")
@@ -47,8 +47,8 @@ def _entries(given: Path, options: Entry, out: Path, folders: list[str]) -> Iter
         base = os.path.commonpath(folders)
         for file in recordings:
             yield replace(common, file=file.relative_to(base).as_posix(), path=str(file))
-    elif table := cohort_sheet(path):
-        notes = table.notes
+    elif is_sheet(path):
+        notes = (table := open_sheet(given)).notes
         if table.find(*TITLES["patient"].split()) is None:
             notes = [*notes, "No column is titled patient, so each file counts as one person."]
         for note in notes:

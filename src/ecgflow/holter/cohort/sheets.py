@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,27 +13,37 @@ from ecgflow.holter.cohort.register import Entry
 
 _COLUMNS = ("file", "patient", "rate", "lead", "unit", "annotations")
 _MAY_BE_TITLE = re.compile(rb"(?i)\b(file.?(name|path|s)?|path|record(ing)?)\b")
+_SURE_TITLES = re.compile(rb"(?i)(?=.*\bfile).*\bpatient")
 _OPENING_BYTES, _MOST_BYTES = 1 << 13, 5 << 20
 
 
-def cohort_sheet(file: Path) -> Sheet | None:
-    """None if the file is anything else. An ECG's heading may have such titles too."""
-    with suppress(OSError, EcgflowError):
-        suffix = file.suffix.lower()
+def is_sheet(file: Path) -> bool:
+    """An ECG's heading may have such titles too, and a sheet may be malformed."""
+    suffix = file.suffix.lower()
+    try:
         if suffix not in (".csv", ".tsv", ".txt", ".xlsx") or file.stat().st_size > _MOST_BYTES:
-            return None
+            return False
         with file.open("rb") as opened:
             opening = opened.read(_OPENING_BYTES).replace(b"\0", b"")
         if suffix != ".xlsx" and not _MAY_BE_TITLE.search(opening):
-            return None
-        sheet = read_sheet(file, TITLES["file"].split())
+            return False
+        sheet = open_sheet(file)
         files = sheet.cells(*TITLES["file"].split()) or []
         has_patients = sheet.find(*TITLES["patient"].split()) is not None
-        if 2 * len(set(files)) >= len(files) and (
-            has_patients or any(find_recording(file.parent, cell) for cell in files[:100])
-        ):
-            return sheet
-    return None
+    except OSError:
+        return False
+    except EcgflowError:
+        return bool(_SURE_TITLES.match(opening))
+    return 2 * len(set(files)) >= len(files) and (
+        has_patients or any(find_recording(file.parent, cell) for cell in files[:100])
+    )
+
+
+def open_sheet(file: Path) -> Sheet:
+    try:
+        return read_sheet(file, TITLES["file"].split())
+    except EcgflowError as error:
+        raise EcgflowError(f"Cannot use the sheet {file}: {error}.") from None
 
 
 def sheet_entries(sheet: Sheet, common: Entry) -> Iterator[Entry]:
