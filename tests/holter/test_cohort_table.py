@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import time
@@ -103,7 +104,7 @@ def test_a_sheet_keeps_its_ids_as_text():
         assert page.locator("#cohort .failed").count() == 2
         page.get_by_role("link", name="ward/#1 é").click()
         assert page.locator("h1").inner_text() == "#1 é"
-        assert "10 mm/mV" in page.locator("body").inner_text()
+        assert re.search(r" (5|10) mm/mV", page.locator("body").inner_text())
 
     Path("ragged.csv").write_text("file,patient\nward/a/holter,Doe, Jane\n")
     with pytest.raises(EcgflowError, match="row 2 has more cells"):

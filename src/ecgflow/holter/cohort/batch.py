@@ -156,9 +156,7 @@ def _save_cohort(out: Path, entries: list[Entry], lists_anew: bool) -> None:
     try:
         write_cohort(out)
     except EcgflowError as error:
-        raise EcgflowError(
-            f"The recordings' own results are saved. For the table: {error}"
-        ) from None
+        raise EcgflowError(f"The other results are saved. For the table: {error}") from None
 
 
 def _merged(earlier: list[Entry], now: list[Entry], lists_anew: bool) -> list[Entry]:
