@@ -25,7 +25,7 @@ from ecgflow.errors import EcgflowError
 MOST_FRAMED_HOURS = 500
 _PLAUSIBLE_MV = (0.02, 20.0)
 _NAMING_SAMPLES = 1000
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 _LABEL, _SAMPLE, _TIME = ("label", "symbol"), ("sample",), ("time_s", "seconds")
 # WFDB's marks for rhythm changes, noise, artefacts, flutter, blocked P waves and comments.
 _NO_BEATS = tuple('+~|![]x"')
@@ -108,7 +108,7 @@ def _look_at(row: Row, cohort: Cohort) -> dict[str, Any]:
 
 def read_beats(file: Path, recording: Recording, cohort: Cohort) -> Annotations:
     """The beats in `file`, under the cohort's `rename`, at the recording's sample numbers."""
-    if file.suffix.lower() in _TABLES:
+    if file.suffix.lower() in TABLES:
         try:
             labels = _from_table(file, recording, cohort)
         except EcgflowError as error:

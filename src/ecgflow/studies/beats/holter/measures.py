@@ -8,6 +8,7 @@ from ecgflow.cache.load import RecordCache
 from ecgflow.data.datasets.challenges import ALARM_SECONDS, alarm_verdict
 from ecgflow.data.readers import open_array
 from ecgflow.data.strips import Strip
+from ecgflow.evaluation.ec57 import STEP_SECONDS, match_fibrillation
 from ecgflow.learning.beat_times import label_beat_times
 from ecgflow.learning.labelling import Labelled, label_recording
 from ecgflow.models.classifiers import Classifier
@@ -21,7 +22,6 @@ from ecgflow.studies.beats.holter.weak_labels import ECTOPY
 Count = tuple[str, float, float]
 """A metric, and what one record adds to its numerator and its denominator."""
 _AFIB, _AFL, _VFL = map(RHYTHMS.index, ("AFIB", "AFL", "VFL"))
-_STEP_SECONDS = 0.25
 _NOISE_DECIBELS = (6, 12)
 
 
@@ -67,16 +67,16 @@ def record_counts(
     """Rhythms by duration; with beat labels, also false S beats, and V beats under `noises`."""
     recording, labels = cache.recording(), cache.labels()
     labelled = label_recording(classifier, recording)
-    clock = np.arange(0, recording.length / recording.fs, _STEP_SECONDS)
-    names = labels.rhythm_at(clock * recording.fs)
-    rhythms, seconds = weak_labels.rhythm_numbers(names), (names != "") * _STEP_SECONDS
     if not len(labels.beat_samples):
+        clock = np.arange(0, recording.length / recording.fs, STEP_SECONDS)
+        names = labels.rhythm_at(clock * recording.fs)
+        rhythms, seconds = weak_labels.rhythm_numbers(names), (names != "") * STEP_SECONDS
         in_flutter = within(labelled.found.flutter, clock)
         yield from _agreement("VFL", rhythms == _VFL, in_flutter, seconds * (names != "NOISE"))
         return
-    latest = np.searchsorted(labelled.samples, clock * recording.fs, "right")
-    in_af = np.r_[False, labelled.rhythm == "AFIB"][latest] & ~within(labelled.found.breaks, clock)
-    yield from _agreement("AF", rhythms == _AFIB, in_af, seconds * (rhythms != _AFL))
+    af = match_fibrillation(labels, labelled, recording.fs, 0, recording.length)
+    yield "sensitivity_AF", af[1, 1], af[1].sum()
+    yield "predictivity_AF", af[1, 1], af[:, 1].sum()
 
     true, classes = labels.beat_samples / recording.fs, beat_numbers(labels.beat_symbols)
     matched, calls = _matched(labelled, recording.fs, true, classes)

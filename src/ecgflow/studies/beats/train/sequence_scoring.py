@@ -4,19 +4,19 @@ The cached samples take the path that `ecgflow annotate` takes, so its scores ar
 """
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import wfdb
-from wfdb.processing import bxb
 
 from ecgflow.cache.entry import ANNOTATIONS
 from ecgflow.cache.load import RecordCache
-from ecgflow.data.annotations import AAMI
+from ecgflow.data.annotations import AAMI_SYMBOLS
 from ecgflow.data.recording import Recording
 from ecgflow.evaluation.calibration import fit_lines
+from ecgflow.evaluation.ec57 import match_beats
 from ecgflow.learning.labelling import Labelled, label_recording
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
@@ -77,16 +77,6 @@ def match_detected(
 
     `bxb` gives counts alone, so the rows carry no position.
     """
-    # `bxb` has its own table of symbols, in which a junctional escape beat is S.
-    reference = copy(reference)
-    reference.symbol = [AAMI.get(symbol, symbol) for symbol in reference.symbol]
-    symbols = labelled.called["predicted"].tolist()
-    found = wfdb.Annotation("found", "test", labelled.samples, symbols)
-    counts = bxb(reference, found, recording.fs, recording.length, start=0).counts
-    pairs = [
-        (NO_BEAT if true in "OX" else true, called)
-        for true, row in counts.items()
-        for called, count in zip([*"NSVFQ", NO_BEAT, NO_BEAT], row, strict=False)
-        for _ in range(count)
-    ]
-    return pd.DataFrame(pairs, columns=["label", "predicted"])
+    counts = match_beats(reference, labelled, recording.fs, 0, recording.length)
+    pairs = np.array(list(product([*AAMI_SYMBOLS, NO_BEAT], repeat=2)))
+    return pd.DataFrame(pairs.repeat(counts.ravel(), axis=0), columns=["label", "predicted"])

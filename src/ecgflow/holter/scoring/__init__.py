@@ -1,0 +1,1 @@
+"""Score a model against the labels beside recordings: `ecgflow evaluate`."""
