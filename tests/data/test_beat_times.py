@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import wfdb
 from project import browser_page
+from scipy.signal import lfilter
 from typer.testing import CliRunner
 
 import ecgflow
@@ -143,6 +144,18 @@ def test_an_ecgs_bare_samples_are_never_intervals(tmp_path, fs, level, gain):
     text = "\n".join(map(str, samples.round(0 if gain > 1 else 3)))
     assert opened(tmp_path, text) is None
     assert opened(tmp_path, text, fs) is None
+
+
+@pytest.mark.parametrize("colour", [0, 0.7, 0.95])
+def test_an_ecg_drowned_in_noise_is_not_intervals_but_fibrillation_is(tmp_path, colour):
+    rng, ecg = np.random.default_rng(0), simulate_record(0, 1, 20).signals[:, 0]
+    noise = lfilter([1], [1, -colour], rng.normal(size=len(ecg)))
+    text = "\n".join(f"{x:.0f}" for x in 800 + 30 * ecg / ecg.std() + 120 * noise / noise.std())
+    with pytest.raises(RecordError, match="could be RR intervals or"):
+        opened(tmp_path, text)
+    assert opened(tmp_path, text, 250) is None
+    fibrillation = "\n".join(f"{x:.0f}" for x in 350 + rng.gamma(4, 90, 3000))
+    assert len(opened(tmp_path, fibrillation).times) == 3001
 
 
 @pytest.mark.parametrize(

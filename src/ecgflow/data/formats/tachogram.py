@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import find_peaks
+from scipy.stats import spearmanr
 
 from ecgflow.signal.sliding import around
 
@@ -17,6 +18,8 @@ _PART, _MOST_PARTS = 6000, 9
 _REACH, _SPACINGS = 10, (25, 300)
 _SURELY_INTERVALS, _SURELY_WAVEFORM = 0.77, 0.85
 _MID_SCALES = (512, 1024, 2048)
+# Ten seconds of the slowest ECG.
+_FEWEST_SAMPLES = 1000
 
 
 def kind_of_series(values: np.ndarray) -> Literal["intervals", "waveform", "either"]:
@@ -33,7 +36,17 @@ def kind_of_series(values: np.ndarray) -> Literal["intervals", "waveform", "eith
     idle = (
         np.isclose(np.median(values), _MID_SCALES, rtol=0.01).any() and _smoothness(centred) < 0.2
     )
-    return "either" if idle or score >= _SURELY_INTERVALS else "intervals"
+    is_doubtful = idle or score >= _SURELY_INTERVALS or _is_mostly_noise(parts[len(parts) // 2])
+    return "either" if is_doubtful else "intervals"
+
+
+def _is_mostly_noise(values: np.ndarray) -> bool:
+    """Intervals scatter more where they are long. Added noise is the same at any level."""
+    if len(values) < _FEWEST_SAMPLES or values.std() < 0.07 * np.median(values):
+        return False
+    steps = np.abs(np.diff(values))
+    has_ectopy = np.quantile(steps, 0.99) > 8 * np.median(steps)
+    return not has_ectopy and abs(spearmanr(values[1:] + values[:-1], steps)[0]) < 0.08
 
 
 def _waveform_score(values: np.ndarray) -> float:
