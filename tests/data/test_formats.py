@@ -13,8 +13,10 @@ from typer.testing import CliRunner
 import ecgflow
 from ecgflow.cli.main import app
 from ecgflow.data.annotations import read_labels
+from ecgflow.data.formats.arrays import read_arrays
 from ecgflow.data.readers import open_file
 from ecgflow.data.recording import RecordError
+from ecgflow.errors import EcgflowError
 
 HISS = np.random.default_rng(0).normal(0, 0.02, len(ECG)).round(3)
 BREATH = np.sin(SECONDS).round(3)
@@ -87,6 +89,25 @@ def assert_is_ecg(path, **options):
 def test_exports_of_other_shapes(tmp_path, shape):
     (path := tmp_path / "a.txt").write_text(SHAPES[shape](), "utf-8")
     assert_is_ecg(path)
+    assert "left out" not in " ".join(open_file(path).notes)
+
+
+@pytest.mark.parametrize(
+    ("row", "lost"),
+    [
+        (lambda i, t, x: f"{t},{'Jane' if i in (7, 90) else 'II'},{x}", "2, such as line 9."),
+        (
+            lambda i, t, x: f"{t},{'II' * (i != 7)},{x}\n{t},V1,{x}" + f"\n{t},Resp,1" * (i > 99),
+            "1, such as line 16.",
+        ),
+        (lambda i, t, x: f"{t},{'II' if i < 500 else 'V1'},{x}", "500, such as line 502."),
+    ],
+    ids=["another label", "no label", "one lead after another"],
+)
+def test_long_form_rows_that_are_left_out_are_noted(tmp_path, row, lost):
+    (path := tmp_path / "a.csv").write_text(table("t,lead,value\n", row, SECONDS[:1000]))
+    assert first_lead(path)[:7] == pytest.approx(ECG[:7])
+    assert f"are left out: {lost}" in " ".join(open_file(path).notes)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16", "utf-32"])
@@ -122,6 +143,12 @@ def test_numpy_in_either_orientation(tmp_path):
     np.testing.assert_array_equal(first_lead(path, fs=FS, lead="3"), V1)
     with pytest.raises(RecordError, match="--fs"):
         open_file(path)
+
+
+def test_a_record_arrays_fields_are_not_quoted(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.zeros(9, [("Jane", "f4")]))
+    with pytest.raises(EcgflowError, match=r"not \(9,\) of void32"):
+        read_arrays(path)
 
 
 def test_twenty_kilohertz(tmp_path):

@@ -29,7 +29,9 @@ def read_arrays(path: Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         )
     (values,) = arrays.values()
     if values.dtype.kind not in "biuf" or not values.size:
-        raise EcgflowError(f"{path} must hold real numbers, not {values.shape} of {values.dtype}.")
+        # A record array's full type would quote the names of its fields.
+        held = f"{values.shape} of {values.dtype.name}"
+        raise EcgflowError(f"{path} must hold real numbers, not {held}.")
     return values, labels
 
 

@@ -3,15 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
-from typing import TextIO
 
 SEPARATORS = "\t;|, "
 """The least likely to occur inside a cell comes first."""
 BLOCK_BYTES, HEAD_BYTES = 2 << 20, 256 << 10
-
-Text = Callable[[], TextIO]
-"""Opens a table anew each time."""
+GUESSED = "The file is read as Windows-1252; if it is in another alphabet, save it as UTF-8."
 
 
 def encoding_of(data: bytes) -> str:
@@ -23,19 +19,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def encoding_notes(encoding: str) -> list[str]:
-    guessed = "The file is read as Windows-1252; if it is in another alphabet, save it as UTF-8."
-    return [] if encoding.startswith("utf") else [guessed]
-
-
-def read_blocks(text: Text, skip: int) -> Iterator[bytes]:
-    """Whole lines in UTF-8, each ending in a line feed, after the first `skip`."""
-    with text() as file:
-        for _ in range(skip):
-            file.readline()
-        while block := file.read(BLOCK_BYTES):
-            rest = file.readline()
-            end = "" if (rest or block).endswith("\n") else "\n"
-            yield (block + rest + end).removeprefix("\ufeff").encode()
+    return [] if encoding.startswith("utf") else [GUESSED]
 
 
 def text_lines(text: str) -> list[str]:

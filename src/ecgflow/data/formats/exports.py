@@ -2,41 +2,46 @@
 
 import json
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from io import StringIO
 from itertools import pairwise, zip_longest
+from typing import TextIO
 
 from ecgflow.data.formats import names
-from ecgflow.data.formats.delimited import HEAD_BYTES, Text, split_line, text_lines
+from ecgflow.data.formats.delimited import HEAD_BYTES, split_line, text_lines
 from ecgflow.data.formats.leads import best_leads
+from ecgflow.data.formats.sheet import plain
 from ecgflow.data.formats.text_columns import classify_columns
-from ecgflow.data.formats.text_layout import SPLIT_NUMBERS, Layout, find_layout, leaps
+from ecgflow.data.formats.text_layout import SPLIT_NUMBERS, Layout, find_layout, leaps, stated_lead
 from ecgflow.data.formats.values import NUMBER
 from ecgflow.data.recording import RecordError
 
+Text = Callable[[], TextIO]
+Signals = dict[str, list[tuple[int, str, str]]]
+"""By label, each sample's line, value and time."""
 _MOST_COLUMNS, _MOST_ROWS = 512, 64
 _TWO_NUMBERS = re.compile(r'\d[\t;, "]+[-+]?\d')
 _LABELLED = re.compile(r"([^\W\d][\w ]*)[:=] ?([-+]?\d+(?:\.\d+)?)(?![\d:])")
 
 
-def as_plain_table(text: Text) -> tuple[Text, Layout]:
-    """With one sample a row and one signal a column: `text` itself, if it is so already."""
-    head = _lines(text, HEAD_BYTES)
+def as_plain_table(text: Text) -> tuple[Text, Layout, list[str]]:
+    """With one sample a row and one signal a column, and notes; `text` itself if it is so."""
+    head, notes = _lines(text, HEAD_BYTES), list[str]()
     late = list(filter(None, head[len(head) // 2 :][:200]))
     if any(map(_is_sideways, head)):
         table = _transposed(_lines(text))
     elif sum(bool(_LABELLED.match(line.lstrip('>"'))) for line in late) > max(10, len(late) / 2):
-        table = _from_labelled(_lines(text))
+        table, notes = _from_labelled(_lines(text))
     elif halves := _halves(layout := find_layout(_with_plain_header(head))):
         table = _rejoined(text, layout, *halves)
-    elif not (table := _from_long_form(text, layout)):
-        return text, layout
-    if _halves(layout := find_layout(_lines(text := partial(StringIO, table), HEAD_BYTES))):
-        raise RecordError(SPLIT_NUMBERS)
-    return text, layout
+    elif long_form := _from_long_form(text, layout):
+        table, notes = long_form
+    else:
+        return text, layout, notes
+    text = partial(StringIO, table)
+    return text, find_layout(_lines(text, HEAD_BYTES)), notes
 
 
 def as_table(above: list[str], rows: Iterable[Iterable[str]]) -> str:
@@ -111,19 +116,19 @@ def _rejoined(text: Text, layout: Layout, whole: int, decimals: int) -> str:
     cells = ([r[whole], r[decimals], *(c for c in r[2:] if c[:1].isdigit())] for r in rows)
     lines = [",".join(row).rstrip(",") for row in cells]
     # Swapped columns are certain only if `Lead,Lead I` was swapped with them.
-    if whole > decimals and not layout._replace(preamble=lines[: layout.first_line]).lead:
+    if whole > decimals and not stated_lead(lines[: layout.first_line]):
         raise RecordError(SPLIT_NUMBERS)
     return as_table(lines, [])
 
 
-def _from_labelled(lines: list[str]) -> str:
+def _from_labelled(lines: list[str]) -> tuple[str, list[str]]:
     """Rows like `ECG:512,LO:0`, as Arduino's serial plotter takes them."""
-    signals = defaultdict[str, list[str]](list)
-    for line in filter(str.strip, lines):
+    signals: Signals = defaultdict(list)
+    for number, line in enumerate(lines, 1):
         # A damaged line, or a sign that the leads are off, stands in a sample's place.
-        for name, value in _LABELLED.findall(line) or [(name, "nan") for name in signals]:
-            signals[name.casefold()].append(value)
-    return _side_by_side([x for x in lines[:20] if re.search("[HhRr]z|fs", x)], signals, {})
+        for name, value in _LABELLED.findall(line) or [(s, "nan") for s in signals if line.strip()]:
+            signals[name.casefold()].append((number, value, ""))
+    return _side_by_side([x for x in lines[:20] if re.search("[HhRr]z|fs", x)], signals, "")
 
 
 def _names_leads(title: str, cells: list[str]) -> bool:
@@ -131,47 +136,50 @@ def _names_leads(title: str, cells: list[str]) -> bool:
     kinds = set(cells) - {""}
     if not 0 < len(kinds) <= _MOST_ROWS or cells.count("") > len(cells) / 2:
         return False
+    are_words = all(kind[0].isalpha() for kind in kinds)
     if re.fullmatch(rf"(?:{names.LEAD}|channel|kanal)(?:[ _]?(?:id|name|no))?", title, re.I):
-        return len(kinds) <= 16 or not any(re.fullmatch(NUMBER, kind) for kind in kinds)
+        return are_words or len(kinds) <= 16
     leads = {kind for kind in kinds if names.lead_rank(kind) is not None and kind != "V"}
-    is_key = re.fullmatch("signal|variable|sensor", title, re.I) and all(
-        k[0].isalpha() for k in kinds
-    )
-    return bool(is_key) or sum(cell in leads for cell in cells) > len(cells) / 20
+    is_key = are_words and title.casefold() in ("signal", "variable", "sensor")
+    return is_key or sum(cell in leads for cell in cells) > len(cells) / 20
 
 
-def _from_long_form(text: Text, layout: Layout) -> str:
-    """Rows like `II,-0.84`, then `V1,-0.40`. Empty if they are all of one signal."""
-    is_key = list(map(_names_leads, layout.titles, layout.columns))
-    if len(is_key) < 2 or True not in is_key:
-        return ""
-    key, (time, channels) = is_key.index(True), classify_columns(layout)
-    if not (values := [channel for channel in channels if channel.index != key]):
-        return ""
-    value = best_leads(values)[0][0].index
-    title = layout.titles[value]
+def _from_long_form(text: Text, layout: Layout) -> tuple[str, list[str]] | None:
+    """Rows like `II,-0.84`, then `V1,-0.40`. None if they are all of one signal."""
+    keys = [i for i, c in enumerate(layout.columns) if _names_leads(layout.titles[i], c)]
+    time, channels = classify_columns(layout) if keys else (None, [])
+    if not (values := [channel for channel in channels if channel.index != keys[0]]):
+        return None
+    title = layout.titles[value := best_leads(values)[0][0].index]
     unit = f" ({names.words(title)[-1]})" if names.split_unit(title)[1] else ""
-    signals, times = defaultdict[str, list[str]](list), dict[str, list[str]]()
-    for line in _lines(text)[layout.first_line - 1 :]:
-        row = split_line(line, layout.separator) + [""] * len(is_key)
-        if lead := unicodedata.normalize("NFKC", row[key]).casefold().rstrip("."):
-            name = f"{'channel ' * lead.isdigit()}{lead}{unit}"
-            signals[name].append(row[value])
-            if time:
-                times.setdefault(name, [layout.titles[time.column] or "time"])
-                times[name].append(row[time.column])
-    return _side_by_side(layout.preamble, signals, times) if len(signals) > 1 else ""
+    signals: Signals = defaultdict(list)
+    for number, line in enumerate(_lines(text)[layout.first_line - 1 :], layout.first_line):
+        row = split_line(line, layout.separator) + [""] * len(layout.columns)
+        label = plain(row[keys[0]]).rstrip(".")
+        name = label and f"{'channel ' * label.isdigit()}{label}{unit}"
+        signals[name].append((number, row[value], row[time.column] if time else ""))
+    clock = (layout.titles[time.column] or "time") if time else ""
+    return _side_by_side(layout.preamble, signals, clock) if len({*signals} - {""}) > 1 else None
 
 
-def _side_by_side(
-    above: list[str], signals: dict[str, list[str]], times: dict[str, list[str]]
-) -> str:
-    """The best lead, with its times and the signals that have as many samples as it has."""
+def _side_by_side(above: list[str], signals: Signals, clock: str) -> tuple[str, list[str]]:
+    """The best lead, the signals that keep step with it, and its times if `clock` titles any."""
 
     def merit(name: str) -> tuple[bool, bool, int]:
         is_lead = names.lead_rank(names.split_unit(name)[0]) is not None
         return is_lead, not names.is_not_ecg(name), len(signals[name])
 
-    best = max(signals, key=merit)
-    columns = [[n, *x] for n, x in signals.items() if abs(len(x) - len(signals[best])) < 2]
-    return as_table(above, zip_longest(*columns, *([times[best]] if times else []), fillvalue=""))
+    best = signals[max(filter(None, signals), key=merit)]
+    start, stamps, columns, lost = best[0][0], {time for *_, time in best[:9]}, [], []
+    for name, samples in signals.items():
+        is_beside = any(time in stamps or abs(n - start) < _MOST_ROWS for n, _, time in samples[:9])
+        if name and is_beside and abs(len(samples) - len(best)) < 2:
+            columns.append([name, *(value for _, value, _ in samples)])
+        elif not names.is_not_ecg(name):
+            lines = [n for n, value, _ in samples if re.search(r"\d", value)]
+            # A lone line above the samples, such as `fs=250`, is a heading.
+            lost += [(len(lines), n) for n in lines if n > start or len(lines) > 1]
+    columns += [[clock, *(time for *_, time in best)]] if clock else []
+    note = "Rows whose label is missing or out of step with the ECG's are left out"
+    notes = [f"{note}: {len(lost):,}, such as line {min(lost)[1]:,}."] if lost else []
+    return as_table(above, zip_longest(*columns, fillvalue="")), notes

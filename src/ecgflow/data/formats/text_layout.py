@@ -1,13 +1,13 @@
 """Find the table in a text file, from its first lines, and what the lines above it state."""
 
 import re
-import unicodedata
 from itertools import pairwise, takewhile, zip_longest
 from statistics import median
 from typing import NamedTuple
 
 from ecgflow.data.formats import delimited, names
 from ecgflow.data.formats.delimited import split_line
+from ecgflow.data.formats.sheet import plain
 from ecgflow.data.formats.values import CLOCK, NUMBER, is_missing, to_hertz, to_number
 from ecgflow.data.recording import RecordError, rate_is_supported
 
@@ -24,6 +24,7 @@ _PERSONAL_KEY = re.compile(r"name|nom|patient|subject|birth|dob|geburt|naissance
 _AMOUNT = r"(\d+(?:[.,]\d+)?)"
 _RATE_KEY = r"sampl\w*[ _-]?(?:rate|freq\w*)|\bfs\b|\bsrate|messrate|abtast\w+|chantillonnage"
 _RATE_KEY += r"|muestreo|campionamento|amostragem|^\W*(?:rate|frequency)\b"
+_PERIOD = rf"(?:^\W*|sampl\w*\W)(?:interval|period)\W+{_AMOUNT} ?(\w+)"
 _HERTZ = r"hz|hertz|herc|sps|гц|герц|赫|ヘルツ|헤르츠"
 _OTHER_FREQUENCY = r"filt|pass|notch|band|mains|cut|\b[hl]pf?\b|\bacc|resp|ppg"
 
@@ -32,8 +33,6 @@ class Layout(NamedTuple):
     """Where a table of signals lies in its file. `first_line`, from 1, holds the first sample."""
 
     separator: str
-    rates: list[float]
-    """In Hz, as the preamble states them."""
     preamble: list[str]
     """The lines above the titles. They may be personal, so only a rate, unit and lead are taken."""
     titles: list[str]
@@ -42,22 +41,35 @@ class Layout(NamedTuple):
     """The first cells of each column."""
     first_line: int
 
-    @property
-    def to_millivolts(self) -> float | None:
-        """From a line such as `Unit,µV`. A line with a number gives a gain or a range instead."""
-        scales = {
-            names.split_unit(re.sub(r"""[:;="\t|]""", " ", line).strip(", "))[1]
-            for line in self.preamble
-            if not re.search(r"\d", line)
-            and re.search(r"[^\W\d][v\u0432]\b|volt|unit|einheit", line, re.I)
-        } - {None}
-        return scales.pop() if len(scales) == 1 else None
 
-    @property
-    def lead(self) -> str | None:
-        """From a line such as `Lead,Lead I`."""
-        pattern = rf"\W*(?:(?:{names.LEAD})\W+){{1,2}}(I{{1,3}}|MLII|aV[RLF]|V\d)\W*"
-        return next((m[1] for x in self.preamble if (m := re.fullmatch(pattern, x, re.I))), None)
+def stated_rates(preamble: list[str]) -> list[float]:
+    """In Hz: those under a known key or, since phones translate the keys, any amount in hertz."""
+    keyed, in_hertz = set(), set()
+    for line in map(plain, preamble):
+        rate = re.search(rf"(?:{_RATE_KEY})\D{{0,16}}{_AMOUNT}(?: ?khz)?", line)
+        if re.search(_OTHER_FREQUENCY, line[: rate.end()] if rate else line):
+            continue
+        if rate:
+            keyed.add(1000 * to_number(rate[1]) if "khz" in rate[0] else to_hertz(rate[1]))
+        elif period := re.search(_PERIOD, line):
+            seconds = to_number(period[1]) * (names.unit_to_seconds(period[2]) or 0)
+            keyed |= {1 / seconds} if seconds else set()
+        in_hertz |= set(map(to_hertz, re.findall(rf"{_AMOUNT}\W?(?:{_HERTZ})", line)))
+    return sorted(keyed or set(filter(rate_is_supported, in_hertz)) or in_hertz)
+
+
+def stated_unit(preamble: list[str]) -> float | None:
+    """From a line such as `Unit,µV`. A line with a number gives a gain or a range instead."""
+    about_unit = re.compile(r"\D*([^\W\d][v\u0432]\b|volt|unit|einheit)\D*", re.I).fullmatch
+    lines = (re.sub(r'[:;="\t|]', " ", line).strip(", ") for line in filter(about_unit, preamble))
+    scales = {names.split_unit(line)[1] for line in lines} - {None}
+    return scales.pop() if len(scales) == 1 else None
+
+
+def stated_lead(preamble: list[str]) -> str | None:
+    """From a line such as `Lead,Lead I`."""
+    pattern = rf"\W*(?:(?:{names.LEAD})\W+){{1,2}}(I{{1,3}}|MLII|aV[RLF]|V\d)\W*"
+    return next((m[1] for line in preamble if (m := re.fullmatch(pattern, line, re.I))), None)
 
 
 def find_layout(lines: list[str]) -> Layout:
@@ -71,14 +83,13 @@ def find_layout(lines: list[str]) -> Layout:
     first = _first_data_row(rows)
     while first and _is_damaged_sample(rows[first - 1], rows[first - 2] if first > 1 else []):
         first -= 1
-    title_row, titles = _titles(rows[:first], rows[first:])
     table = [row for row in rows[first:] if any(row)] or rows[first:]
-    if separator == "," and titles and median(map(_width, table)) > len(titles):
+    title_row, titles = _titles(rows[:first], width := median(map(_width, table[:200])))
+    if separator == "," and titles and width > len(titles):
         raise RecordError(SPLIT_NUMBERS)
     columns = [list(cells[1:]) for cells in zip_longest(titles, *table, fillvalue="")]
     titles += [""] * (len(columns) - len(titles))
-    preamble = lines[:title_row]
-    return Layout(separator, _stated_rates(preamble), preamble, titles, columns, first + 1)
+    return Layout(separator, lines[:title_row], titles, columns, first + 1)
 
 
 def leaps(cells: list[str]) -> bool:
@@ -91,12 +102,10 @@ def leaps(cells: list[str]) -> bool:
 def _is_damaged_sample(row: list[str], above: list[str]) -> bool:
     """Whether a row just above the samples is one of them, and no title, unit or setting."""
     text = " ".join(row).strip(" -=_|:`")
-    if not text or text[0] == "#" or any(map(names.is_known, row)) or _stated_rates([text]):
+    if not text or text[0] == "#" or any(map(names.is_known, row)) or stated_rates([text]):
         return False
-    is_titled = len(above) >= len(row) and all(
-        names.is_known(names.split_unit(c)[0]) for c in above
-    )
-    if is_titled and not _is_unit_row(row) and not re.search(r"\d{3}", " ".join(above)):
+    known = [names.is_known(names.split_unit(c)[0]) and not re.search(r"\d{3}", c) for c in above]
+    if len(above) >= len(row) and all(known) and not _is_unit_row(row):
         return len(row) > 1 or not text.replace(" ", "").isalpha()
     return bool(re.search(r"\d", row[0])) and not re.search(r"[^\W\d]{2}|^[^\W\d]\d\d?$", row[0])
 
@@ -124,19 +133,14 @@ def _separator(lines: list[str]) -> str:
     # Commas may mark decimals instead.
     if separator and all(re.fullmatch(rf"{NUMBER}((?<!,) +{NUMBER})+", line) for line in body):
         return " "
-    plain = sum(bool(re.fullmatch(r"[-\u2212]?\d+(,\d+)?([eE][-+]?\d+)?", line)) for line in body)
+    single = sum(bool(re.fullmatch(r"[-\u2212]?\d+(,\d+)?([eE][-+]?\d+)?", x)) for x in body)
     heading = takewhile(lambda line: not _VALUE.fullmatch(line), lines)
-    above = ["", *(line for line in heading if line.strip(", "))][-1]
-    if _are_titles(split_line(above, ",")) or (separator and plain < 0.9 * len(body)):
+    cells = split_line(above := ["", *(line for line in heading if line.strip(", "))][-1], ",")
+    is_setting = len(cells) < 2 or _is_setting(cells, 2) or _is_unit_row(cells) or _is_detail(cells)
+    if any(map(names.is_known, cells)) and not is_setting:
         return ","
-    return "," if separator and _are_two_numbers(numeric, above) else NO_SEPARATOR
-
-
-def _are_titles(cells: list[str]) -> bool:
-    if len(cells) < 2 or re.fullmatch(names.LEAD, cells[0].casefold()):
-        return False
-    is_setting = any(re.search(r"\d{3}", cell) or names.unit_to_millivolts(cell) for cell in cells)
-    return not is_setting and not _PERSONAL_KEY.search(cells[0]) and any(map(names.is_known, cells))
+    are_columns = separator and (single < 0.9 * len(body) or _are_two_numbers(numeric, above))
+    return "," if are_columns else NO_SEPARATOR
 
 
 def _are_two_numbers(lines: list[str], above: str) -> bool:
@@ -157,9 +161,7 @@ def _are_two_numbers(lines: list[str], above: str) -> bool:
 def _first_data_row(rows: list[list[str]]) -> int:
     filled = [index for index, row in enumerate(rows) if any(row) or row == [""]]
     late = zip_longest(*(rows[index] for index in filled[len(filled) // 2 :]), fillvalue="")
-    numeric = [
-        index for index, cells in enumerate(late) if any(cells) and holds_values(list(cells))
-    ]
+    numeric = [at for at, cells in enumerate(map(list, late)) if any(cells) and holds_values(cells)]
 
     def is_data(row: list[str]) -> bool:
         cells = [row[index] for index in numeric if index < len(row) and row[index].strip("-")]
@@ -178,21 +180,19 @@ def _first_data_row(rows: list[list[str]]) -> int:
     )
 
 
-def _titles(above: list[list[str]], table: list[list[str]]) -> tuple[int, list[str]]:
+def _titles(above: list[list[str]], width: float) -> tuple[int, list[str]]:
     """The row of titles and its cells, joined with any row of units below it."""
-    width = median(_width(row) for row in table[:200] if any(row) or row == [""])
-    units: list[str] = []
-    nearest = [index for index, row in enumerate(above) if any(row)][:-4:-1]
-    for index in nearest:
+    at, units = len(above), list[str]()
+    for index in [index for index, row in enumerate(above) if any(row)][:-4:-1]:
         row = [cell.lstrip("#%- ") for cell in above[index]]
         if _is_setting(row, width):
             break
-        if _is_unit_row(row) and index != nearest[-1] and not units:
-            units = row
+        if _is_unit_row(row) and not units:
+            at, units = index, row
         elif _is_title_row(row, width):
             pairs = zip_longest(row, units, fillvalue="")
             return index, [f"{a} ({b.strip('()[]')})" if b not in a else a for a, b in pairs]
-    return (nearest[0], units) if units else (len(above), [])
+    return at, units
 
 
 def _is_setting(row: list[str], width: float) -> bool:
@@ -215,28 +215,11 @@ def _is_unit_row(row: list[str]) -> bool:
 
 def _is_title_row(row: list[str], width: float) -> bool:
     is_wide_enough = _width(row) * 2 > width or (_width(row) > 1 and names.is_time(row[0]))
-    if not is_wide_enough or any(re.fullmatch(NUMBER, cell) for cell in row):
-        return False
-    if any(names.lead_rank(cell) is not None or names.is_generic(cell) for cell in row):
-        return True
-    is_setting = _PERSONAL_KEY.search(row[0]) or any(re.search(r"\d{3}", cell) for cell in row)
-    return not is_setting
+    names_signal = any(names.lead_rank(c) is not None or names.is_generic(c) for c in row)
+    has_number = any(re.fullmatch(NUMBER, cell) for cell in row)
+    return is_wide_enough and not has_number and (names_signal or not _is_detail(row))
 
 
-def _stated_rates(preamble: list[str]) -> list[float]:
-    """Rates under a known key or, since phones translate the keys, any amount in hertz."""
-    keyed, in_hertz = set(), set()
-    for line in preamble:
-        line = unicodedata.normalize("NFKC", line).casefold()
-        if match := re.search(rf"(?:{_RATE_KEY})([^\d]{{0,16}}){_AMOUNT}\s*(khz)?", line):
-            if not re.search(_OTHER_FREQUENCY, line[: match.end()]):
-                in_khz = match[3] or "khz" in match[1]
-                keyed.add(1000 * to_number(match[2]) if in_khz else to_hertz(match[2]))
-        elif match := re.search(
-            rf"(?:^\W*|sampl\w*\W)(?:interval|period)\W+{_AMOUNT} ?(\w+)", line
-        ):
-            seconds = to_number(match[1]) * (names.unit_to_seconds(match[2]) or 0)
-            keyed |= {1 / seconds} if seconds else set()
-        elif not re.search(_OTHER_FREQUENCY, line):
-            in_hertz |= set(map(to_hertz, re.findall(rf"{_AMOUNT}\W?(?:{_HERTZ})", line)))
-    return sorted(keyed or set(filter(rate_is_supported, in_hertz)) or in_hertz)
+def _is_detail(row: list[str]) -> bool:
+    """Such as a name, a date or a serial number."""
+    return bool(_PERSONAL_KEY.search(row[0]) or re.search(r"\d{3}", " ".join(row)))

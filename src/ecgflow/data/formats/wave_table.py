@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ecgflow.data.formats.sheet import Sheet, bare, listed, not_found, person_key, plain, read_sheet
-from ecgflow.data.formats.text_cells import to_numbers
+from ecgflow.data.formats.text_columns import to_numbers
 from ecgflow.data.formats.values import (
     NUMBER,
     decimal_mark,
