@@ -31,6 +31,24 @@ def test_other_people_stay_apart():
     assert len(set(map(person_key, ids))) == len(ids)
 
 
+@pytest.mark.parametrize(
+    ("ids", "saved_as", "cause"),
+    [
+        (("Ваня", "Баня"), "cp1251", "rows 2 and 3 could be one person's or two"),
+        (("Иван", "Петр"), "ascii", r"row 2 has a \? in place of a letter"),
+    ],
+)
+def test_ids_that_a_code_page_merges_are_refused(tmp_path, ids, saved_as, cause):
+    text = "file,patient,class,x\n" + "".join(f"a,{one},b,1\n" for one in ids)
+    (sheet := tmp_path / "sheet.csv").write_text(text, "utf-8")
+    assert len(set(read_waves(sheet, "class").groups)) == 2
+    sheet.write_text(text, saved_as, "replace")
+    with pytest.raises(EcgflowError, match=cause):
+        read_rows("ward", Cohort(sheet=sheet))
+    with pytest.raises(EcgflowError, match=cause):
+        read_waves(sheet, "class")
+
+
 def table(folder, *titles):
     rows = [f"{','.join([one] * len(titles))},a,1,2" for one in ("007", "7", "8")]
     (folder / "w.csv").write_text("\n".join([f"{','.join(titles)},class,x,y", *rows]))
@@ -41,7 +59,7 @@ def table(folder, *titles):
 def test_waves_are_grouped_by_an_obvious_column(tmp_path, title):
     waves = read_waves(table(tmp_path, title), "class")
     assert waves.groups.tolist() == ["007", "007", "8"]
-    assert waves.titles == ["x", "y"]
+    assert waves.columns == [3, 4]
     assert read_waves(table(tmp_path, title), "class", ignore=[title]).groups is None
 
 

@@ -18,7 +18,7 @@ from ecgflow.data.datasets import wave_sets
 from ecgflow.data.formats.wave_table import read_waves
 from ecgflow.errors import EcgflowError
 from ecgflow.pipeline.plan import Plan
-from ecgflow.studies.svm import own_table
+from ecgflow.studies.svm import figures, own_table
 from ecgflow.studies.svm.analysis import analyse
 from ecgflow.studies.svm.metrics import any_difference, run_metrics
 from ecgflow.studies.svm.plan import METHODS
@@ -201,13 +201,16 @@ def test_a_misspelt_option_is_answered_with_a_place(tmp_path):
             own_table.study_table(file, "Class", group, tmp_path, positive, [], 700)
 
 
+@pytest.mark.filterwarnings("error:Glyph")
 def test_the_command_finds_the_difference_and_keeps_text_as_text(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(own_table, "PROTOCOL", WaveProtocol(**QUICK))
     monkeypatch.chdir(tmp_path)
-    odd = "=<img src=x>$_{"
-    write(
-        tmp_path / "mine.csv", [TITLES, *([r[0], r[1].replace("ill", odd), *r[2:]] for r in ROWS)]
-    )
+    odd = "=<img src=x>$_{患"
+    rows = [[f"Doe {r[0]}", r[1].replace("ill", odd), *r[2:]] for r in ROWS]
+    rows[4][1] = odd  # A wave that looks well, and so is called wrongly.
+    write(tmp_path / "mine.csv", [[*TITLES[:2], *(f"Jane {t}" for t in TITLES[2:])], *rows])
+    drawn, draw = [], figures.density_figures
+    monkeypatch.setattr(figures, "density_figures", lambda x: drawn.extend(draw(x)) or drawn)
     command = "waveforms mine.csv --label Class --group Person --max-waves 21"
     caplog.set_level("INFO", "ecgflow")
     done = CliRunner().invoke(app, command, catch_exceptions=False)
@@ -216,16 +219,40 @@ def test_the_command_finds_the_difference_and_keeps_text_as_text(tmp_path, monke
     assert not any(word in said for word in (odd, " ms"))
     found = pd.read_csv("mine.significance.csv").query("measure == 'fisher' and window == 1")
     assert found["position"][found["significant"]].tolist() == [40, 50, 60]
-    rows = pd.read_csv("mine.predictions.csv").query("method == 'best'")
-    assert (len(rows), rows["positive"].sum()) == (21, 7)
-    assert rows["positive"].tolist() == ILL[rows["row"] - 2].tolist()
     assert set(pd.read_csv("mine.scores.csv")["experiment"]) == {f"class {odd}"}
+    assert not any(
+        re.search(b"Jane |Doe ", file.read_bytes()) for file in tmp_path.glob("mine.*.*")
+    )
+
+    calls = pd.read_csv("mine.predictions.csv")
+    assert calls.query("method != 'best'")[["confidence", "abstained"]].isna().all(axis=None)
+    calls = calls.query("method == 'best'")
+    assert len(calls) == 21 and calls["patient"].tolist() == (calls["row"] // 2 * 2).tolist()
+    truths = [rows[number - 2][1] for number in calls["row"]]
+    called = [odd if decision > 0 else "well" for decision in calls["decision"]]
+    assert calls["positive"].tolist() == [truth == odd for truth in truths] and truths != called
+    for column, names in (("true_class", truths), ("call", called)):
+        assert calls[column].tolist() == [name.replace("=<", "'=<") for name in names]
+    assert calls["abstained"].tolist() == (calls["assurance_rsde"] < 0.8).tolist()
+    marks = {line.get_label(): line.get_xydata() for line in drawn[1].axes[1].lines}
+    for label, waves in (("RSDE", calls), ("RSDE abstains", calls.query("abstained == True"))):
+        shown = marks[label][marks[label][:, 0].argsort()]
+        assert len(shown)
+        expected = waves.sort_values("decision")[["decision", "confidence"]]
+        np.testing.assert_allclose(shown, expected, rtol=1e-5)
+
     with browser_page() as page:
         page.goto((tmp_path / "mine.waveforms.html").as_uri())
         text = page.inner_text("body")
         assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 5
+        listed = [row.split("\t") for row in page.locator(".calls tbody tr").all_inner_texts()]
     for words in (f"Class {odd} against well", "40 ms to 60 ms", "21 of the 24"):
         assert words in text
+    yes = {True: "yes", False: "no"}
+    assert listed == [
+        [f"{w.row}", f"{w.patient}", a, b, yes[a == b], f"{w.confidence:.3f}", yes[w.abstained]]
+        for w, a, b in zip(calls.itertuples(), truths, called, strict=True)
+    ]
 
 
 def test_real_sets_have_their_published_counts(real_mirror):

@@ -161,6 +161,7 @@ def _table(cohort: Cohort) -> _Table:
         )
     if not sheet.rows:
         raise EcgflowError("it has no row below its titles")
+    sheet.check_ids(places["patient"])
     cells = {n: {column: row[at] for column, at in places.items()} for n, row in sheet.rows.items()}
     return _Table(cells, places, sheet.notes)
 

@@ -90,6 +90,22 @@ class Sheet:
         column = self.find(*titles)
         return None if column is None else [row[column] for row in self.rows.values()]
 
+    def check_ids(self, column: int) -> None:
+        """Refuse people's ids that a code page may have made alike."""
+        is_guessed, first = delimited.GUESSED in self.notes, dict[str, tuple[str, int]]()
+        for number, row in self.rows.items():
+            if (cell := row[column]) != "?" and re.search("[?\ufffd]", cell):
+                raise EcgflowError(
+                    f"the id in row {number} has a ? in place of a letter, so different people may "
+                    "look alike; save the original again as xlsx or CSV UTF-8"
+                )
+            other, earlier = first.setdefault(person_key(cell), (cell, number))
+            if is_guessed and other != cell and not (other + cell).isascii():
+                raise EcgflowError(
+                    f"it is not in Unicode, so the ids in rows {earlier} and {number} could be one "
+                    "person's or two; save it as xlsx or CSV UTF-8"
+                )
+
 
 def read_sheet(path: Path, *needed: Sequence[str], spelling: Callable[[str], str] = bare) -> Sheet:
     """The table that has the `needed` columns, each given as the titles that it may have.

@@ -40,7 +40,10 @@ class WaveTable:
     groups: np.ndarray | None
     rows: np.ndarray
     """Each wave's line or row in the file."""
-    titles: list[str]
+    columns: list[int]
+    """Each point's column in the file, from 1. The titles may be personal, and are not kept."""
+    unit: str
+    """Of the positions: `ms`, `s` or none."""
     positions: np.ndarray | None
     """The numbers in the titles, or else 1, 2, …; None if the columns are not a series."""
     notes: list[str]
@@ -60,6 +63,8 @@ def read_waves(
         named.append(column)
     if len(set(named)) < len(named):
         raise EcgflowError("--label, --group and --ignore must name different columns")
+    if group:
+        sheet.check_ids(named[1])
     cells = np.array(list(sheet.rows.values()), object).reshape(-1, len(sheet.titles))
     rows, notes = np.array(list(sheet.rows), int), list(sheet.notes)
     notes += [f"Rows that agree in column {i + 1} are taken to be one person's." for i in found]
@@ -73,8 +78,7 @@ def read_waves(
 
     kept = leave_out(_names(cells[:, named[0]]) == "", "without a label")
     cells, rows = cells[kept], rows[kept]
-    columns, positions = _wave_columns(sheet, cells, named)
-    titles = [sheet.titles[index] for index in columns]
+    columns, positions, unit = _wave_columns(sheet, cells, named)
     used = {*columns, *named}
     others = [index + 1 for index, title in enumerate(sheet.titles) if title and index not in used]
     notes.append(
@@ -90,7 +94,8 @@ def read_waves(
         advice = "fill it in on every row" + ", or --ignore that column" * bool(found)
         place = f"row {rows[groups == ''][0]}, column {named[1] + 1}"
         raise EcgflowError(f"{place} names no person; {advice}")
-    return WaveTable(waves, _names(cells[:, named[0]]), groups, rows, titles, positions, notes)
+    labels, numbers = _names(cells[:, named[0]]), [index + 1 for index in columns]
+    return WaveTable(waves, labels, groups, rows, numbers, unit, positions, notes)
 
 
 def name_key(cell: str) -> str:
@@ -118,7 +123,7 @@ def _people_columns(sheet: Sheet, taken: list[str]) -> list[int]:
 
 def _wave_columns(
     sheet: Sheet, cells: np.ndarray, named: list[int]
-) -> tuple[list[int], np.ndarray | None]:
+) -> tuple[list[int], np.ndarray | None, str]:
     """The series of numbered titles, if most columns are in one; or else all that hold numbers."""
     present = [
         index
@@ -134,12 +139,13 @@ def _wave_columns(
         found = [re.findall(number, sheet.titles[index]) for index in columns]
         positions = np.array([to_number(numbers[-1]) for numbers in found])
         if len(series) > 1 or len(set(positions)) < len(columns):
-            return columns, np.arange(1.0, len(columns) + 1)
-        return [columns[index] for index in positions.argsort()], np.sort(positions)
+            return columns, np.arange(1.0, len(columns) + 1), ""
+        unit = "".join(re.findall(r"#[ _]?[(\[]?(m?s)[)\]]?$", series.pop()))
+        return [columns[index] for index in positions.argsort()], np.sort(positions), unit
     columns = [index for index in present if _holds_numbers(cells[:200, index])]
     if not columns:
         raise EcgflowError("no other column holds numbers; put one wave in each row")
-    return columns, None
+    return columns, None, ""
 
 
 def _holds_numbers(cells: np.ndarray) -> bool:

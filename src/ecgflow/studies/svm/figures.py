@@ -152,18 +152,19 @@ def density_figures(outcomes: Sequence[Outcome]) -> tuple[Figure, Figure]:
             axis.plot(line, first, **style)
             hidden = f"_{style['label']}, positive class"
             axis.plot(line, second, color=style["color"], lw=1, label=hidden)
-            row[0].plot(line, model.support(line), **style)
-            row[1].plot(line, model.predict_proba(line)[:, 1], **style)
+            # Each wave's own values, from its fold. Densities fitted to all would give others.
+            row[0].plot(values, rows[f"support_{name}"], ".", ms=3, **style)
+            row[1].plot(values, rows[f"confidence_{name}"], ".", ms=3, **style)
             _draw_reliability(row[2], row[3], rows, name)
         centres = np.concatenate([one.centres_ for one in model.densities_])
         axis.plot(centres, 0 * centres, "k|", ms=7, clip_on=False, label="Points that RSDE keeps")
         axis.set(xlabel="Decision value", ylabel="Density")
-        shading = {"color": GREY, "alpha": 0.2, "lw": 0, "label": "RSDE abstains"}
-        for one in row[:2]:
-            upright = one.get_xaxis_transform()
-            one.fill_between(line[:, 0], 0, 1, model.abstains(line), transform=upright, **shading)
+        unsure = rows[rows["assurance_rsde"] < LEAST_ASSURANCE]
+        ring = {"color": GREY, "mfc": "none", "mew": 0.6, "ms": 6, "label": "RSDE abstains"}
+        for one, column in zip(row, ("support_rsde", "confidence_rsde"), strict=False):
+            one.plot(unsure["decision"], unsure[column], "o", **ring)
         row[0].set(xlabel="Decision value", ylabel="Support p(x)", title=outcome.name)
-        row[1].set(xlabel="Decision value", ylabel="Confidence p(+|x)")
+        row[1].set(xlabel="Decision value", ylabel="Confidence in the call")
         row[2].set(xlabel="Coverage", ylabel="Accuracy", xlim=(0, 1.03))
         row[3].set(xlabel="Stated confidence", ylabel="Accuracy")
         row[3].axline((1, 1), slope=1, color=GREY, lw=0.8, ls="--")

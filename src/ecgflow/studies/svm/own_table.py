@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from ecgflow.data.formats.wave_table import WaveTable, name_key, read_waves
 from ecgflow.data.outputs import Outputs, input_digest
 from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.scores import ALL, MAIN, select
+from ecgflow.models.confidence import LEAST_ASSURANCE
 from ecgflow.studies.svm.analysis import analyse
 from ecgflow.studies.svm.metrics import Outcome, score
 from ecgflow.studies.svm.plan import METHODS, PARTS, SIGNIFICANCE
@@ -57,16 +59,18 @@ def study_table(
     scores = pd.concat(score(one, Svm.model_fields["resamples"].default) for one in outcomes)
     scores = select(scores, seed=ALL)
     # Imported late, so that a fault in the table is named without waiting for matplotlib.
+    from ecgflow.report.figure_data import spreadsheet_csv
     from ecgflow.studies.svm.page import render_page
 
-    page = render_page(path.name, table.titles, outcomes, scores, notes)
+    predictions = pd.concat(_predictions(one, table, rows) for one in outcomes)
+    page = render_page(path.name, table, outcomes, scores, predictions, notes)
     tables = [
         scores.drop(columns=["study", "partition", "split", "seed"]),
-        pd.concat(_predictions(one, table.rows[rows]) for one in outcomes),
+        predictions,
         pd.concat(map(_curves, outcomes)),
     ]
-    texts = [*(one.to_csv(index=False, float_format="%.6g") for one in tables), page]
-    outputs.write({f"{path.stem}.{s}": t.encode() for s, t in zip(_SUFFIXES, texts, strict=True)})
+    files = [*(spreadsheet_csv(one).removeprefix(BOM_UTF8) for one in tables), page.encode()]
+    outputs.write({f"{path.stem}.{s}": data for s, data in zip(_SUFFIXES, files, strict=True)})
     return outputs.page
 
 
@@ -118,7 +122,9 @@ def _wave_set(table: WaveTable, rows: np.ndarray, name: str) -> WaveSet:
     # Numbered in order of appearance, so that the folds do not depend on how names are spelled.
     people = np.arange(len(rows)) if groups is None else pd.factorize(groups[rows])[0]
     classes = (name_of_rest(labels, labels == name), name)
-    title = f"Columns {table.titles[0]} to {table.titles[-1]}"
+    along = "Measurement" if table.positions is None else "Position"
+    along = f"Time ({table.unit})" if table.unit else along
+    title = f"{along}, from column {table.columns[0]} to column {table.columns[-1]}"
     # A refusal names the classes, so they get their own names only once they have passed.
     places = ("the other classes", f"the class of {_place(table, name)}")
     checked = WaveSet(table.waves[rows], labels == name, people, places, table.positions, title)
@@ -134,13 +140,20 @@ def _outcome(name: str, dataset: WaveSet, place: str) -> Outcome:
     return Outcome(f"class {name}", dataset, tables, searches)
 
 
-def _predictions(outcome: Outcome, rows: np.ndarray) -> pd.DataFrame:
-    """Waves are named by their row in the file, which keeps the user's text out of a CSV."""
-    table = pd.concat({m: outcome.first(m) for m in METHODS}, names=["method"]).reset_index(0)
-    table = table[table["variant"] == MAIN].sort_values(["method", "example"])
-    table.insert(0, "row", rows[table["example"]])
-    table.insert(0, "experiment", outcome.name)
-    return table.drop(columns=["example", "patient", "variant"])
+def _predictions(outcome: Outcome, table: WaveTable, used: np.ndarray) -> pd.DataFrame:
+    """A wave is named by its row in the file, and a person by their first row, not their id."""
+    calls = pd.concat({m: outcome.first(m) for m in METHODS}, names=["method"]).reset_index(0)
+    calls = calls[calls["variant"] == MAIN].sort_values(["method", "example"])
+    waves, people = used[calls["example"]], table.rows if table.groups is None else table.groups
+    calls.insert(0, "row", table.rows[waves])
+    calls.insert(0, "experiment", outcome.name)
+    return calls.drop(columns=["example", "patient", "variant"]).assign(
+        patient=pd.Series(table.rows).groupby(people).transform("first").to_numpy()[waves],
+        true_class=table.labels[waves],
+        call=np.take(outcome.dataset.classes, calls["decision"].to_numpy() > 0),
+        confidence=calls["confidence_rsde"],
+        abstained=calls["assurance_rsde"].astype("Float64") < LEAST_ASSURANCE,
+    )
 
 
 def _curves(outcome: Outcome) -> pd.DataFrame:

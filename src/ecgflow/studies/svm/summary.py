@@ -73,13 +73,17 @@ def illustrations(
         "permutation test of whether any kernel, or any view, differs in accuracy.",
     )
     densities, confidence = figures.density_figures(outcomes)
-    yield "densities", densities, "Three estimates of each class's held-out decision values."
+    yield (
+        "densities",
+        densities,
+        "Three estimates of each class's held-out decisions, folds pooled.",
+    )
     yield (
         "confidence",
         confidence,
-        "Support and confidence from those densities; then, on unseen people, accuracy as fewer "
-        f"calls are answered (a dot marks abstaining below an assurance of {LEAST_ASSURANCE}), and "
-        "calibration in fifths of the calls.",
+        "On unseen people: each wave's support and confidence, from densities fitted without its "
+        "fold; accuracy as fewer calls are answered (a dot marks abstaining below an assurance of "
+        f"{LEAST_ASSURANCE}); and calibration in fifths of the calls.",
     )
 
 
