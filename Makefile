@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCHMARKS ?= demo run monitor continual explorer svm cohort
+BENCHMARKS ?= demo run monitor continual explorer svm cohort holter
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: demo install test test-cluster test-release lint bench

@@ -189,13 +189,19 @@ def test_long_recordings_run_side_by_side_only_in_enough_memory(
 
 @pytest.mark.parametrize(
     ("form", "start"),
-    [("2026-03-01T21:%02d:%06.3f", "21:00:00"), ("2026-03-01T21:%02d:%06.3fZ", "None")],
+    [
+        ("2026-03-01T21:%02d:%06.3f", "21:00:00"),
+        ("2026-03-01T21:%02d:%06.3fZ", "None"),
+        ("0:%02d:%06.3f", "None"),
+    ],
 )
-def test_an_rr_file_s_own_clock_gives_the_start(form, start):
+def test_a_table_s_own_clock_gives_the_start(form, start):
+    def write(title, times, values):
+        rows = [f"{form % divmod(at, 60)};{x:g}" for at, x in zip(times, values, strict=True)]
+        Path("a.csv").write_text("\n".join([f"Phone timestamp;{title}", *rows]))
+
     intervals = np.random.default_rng(0).integers(780, 820, 99)
-    rows = [
-        f"{form % divmod(at / 1000, 60)};{rr}"
-        for at, rr in zip(intervals.cumsum(), intervals, strict=True)
-    ]
-    Path("rr.csv").write_text("\n".join(["Phone timestamp;RR-interval [ms]", *rows]))
-    assert str(ecgflow.annotate("rr.csv").start) == start
+    write("RR-interval [ms]", intervals.cumsum() / 1000, intervals)
+    assert str(ecgflow.annotate("a.csv").start) == start
+    write("ECG [mV]", np.arange(2000) / 250, LEAD[:2000])
+    assert str(ecgflow.annotate("a.csv").start) == start

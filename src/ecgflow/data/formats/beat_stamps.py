@@ -1,20 +1,16 @@
 """The time stamps beside RR intervals, which show where beats were lost."""
 
-import re
-from contextlib import suppress
-from datetime import time
-
 import numpy as np
 import pandas as pd
 
 from ecgflow.data.beat_times import SHORTEST
+from ecgflow.data.formats.values import TIME_OF_DAY
 from ecgflow.data.recording import RecordError
 
 _DAY = 86_400
 _UNITS = np.array([1, 1e-3, 1e-6, 1e-9, 60, _DAY])
 # A phone stamps a beat when it arrives, in a message each second that may be held up.
 _LATE_SECONDS, _CAUGHT_UP_ROWS = 1.5, 30
-_TIME_OF_DAY = r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)\s*(?:([ap])\.?m)?"
 
 
 def clock_seconds(cells: list[str]) -> np.ndarray:
@@ -24,7 +20,7 @@ def clock_seconds(cells: list[str]) -> np.ndarray:
         dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
         if dates.notna().mean() > 0.5:
             return np.asarray((dates - dates.min()).dt.total_seconds(), float)
-    parts = text.str.lower().str.replace(",", ".").str.extract(_TIME_OF_DAY)
+    parts = text.str.lower().str.replace(",", ".").str.extract(TIME_OF_DAY)
     hours, minutes, seconds = (parts[part].astype(float) for part in range(3))
     hours = hours.fillna(0).where(parts[3].isna(), hours % 12 + 12 * (parts[3] == "p"))
     times = np.array(3600 * hours + 60 * minutes + seconds)
@@ -33,19 +29,6 @@ def clock_seconds(cells: list[str]) -> np.ndarray:
         times[known] = np.unwrap(times[known], period=_DAY)
         times -= times[known].min()
     return times
-
-
-def time_of_day(stamp: str) -> time | None:
-    """As a clock shows it. None for a stamp in UTC, which tells nothing of day and night there."""
-    found = re.search(_TIME_OF_DAY, stamp := stamp.lower())
-    if not found or not found[1] or re.search(r"(\dz|utc|gmt)\W*$", stamp):
-        return None
-    hour = int(found[1]) % 12 + 12 * (found[4] == "p") if found[4] else int(found[1])
-    with suppress(ValueError):
-        start = time(hour, int(found[2]), int(found[3][:2]))
-        # Without a date, a clock that opens at 0:00 counts from the start.
-        return start if start >= time(0, 1) or found.start() > 5 else None
-    return None
 
 
 def gaps_before(intervals: np.ndarray, stamps: np.ndarray, ends_row: np.ndarray) -> np.ndarray:

@@ -17,8 +17,9 @@ from ecgflow.data.beat_times import (
 )
 from ecgflow.data.formats import names
 from ecgflow.data.formats.beat_columns import INTERVAL, Cells, Column, columns_of, numbers
-from ecgflow.data.formats.beat_stamps import gaps_before, time_of_day
+from ecgflow.data.formats.beat_stamps import gaps_before
 from ecgflow.data.formats.tachogram import kind_of_series
+from ecgflow.data.formats.values import time_of_day
 from ecgflow.data.recording import RecordError
 
 _FEWEST_UNTITLED = 10

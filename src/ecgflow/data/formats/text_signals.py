@@ -6,6 +6,7 @@ import re
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -19,6 +20,7 @@ from ecgflow.data.formats.leads import choose_leads, with_shown_names
 from ecgflow.data.formats.text_columns import Block, BlockParser, TimeColumn, classify_columns
 from ecgflow.data.formats.text_layout import stated_rates
 from ecgflow.data.formats.timeline import KEPT_GAP_SECONDS, Runs, UnusableTimes, fit_timeline
+from ecgflow.data.formats.values import time_of_day
 from ecgflow.data.recording import (
     Channel,
     EmptySignal,
@@ -84,7 +86,9 @@ def open_text(path: Path, given_fs: float | None, table: str | None = None) -> S
         if time:
             fs, runs, time_notes = _timed_rate(times.read, rows, time, stated, given_fs)
         notes = delimited.encoding_notes(encoding) + shape_notes + time_notes + notes
-        return runs.recording(path, fs, chosen, notes, signals.read)
+        stamps = (time_of_day(cell) for cells in layout.columns for cell in cells[:1])
+        start = next(filter(None, stamps), None)
+        return replace(runs.recording(path, fs, chosen, notes, signals.read), start=start)
 
     return Source(channels, load, "column")
 

@@ -2,9 +2,12 @@
 
 import math
 import re
+from contextlib import suppress
+from datetime import time
 
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 CLOCK = r"\d:\d\d"
+TIME_OF_DAY = r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)\s*(?:([ap])\.?m)?"
 _MISSING = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|-+|\?|#[A-Z/0]+[!?]?", re.I)
 
 
@@ -38,3 +41,16 @@ def has_thousands_marks(cells: list[str], plain: str = "[^.,]+") -> bool:
         and all(re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in marked)
         and any(re.fullmatch(plain, cell) and not is_missing(cell) for cell in cells)
     )
+
+
+def time_of_day(stamp: str) -> time | None:
+    """None for a stamp in UTC, which tells nothing of day and night where it was recorded."""
+    found = re.search(TIME_OF_DAY, stamp := stamp.lower())
+    if not found or not found[1] or re.search(r"(\dz|utc|gmt)\W*$", stamp):
+        return None
+    hour = int(found[1]) % 12 + 12 * (found[4] == "p") if found[4] else int(found[1])
+    with suppress(ValueError):
+        start = time(hour, int(found[2]), int(found[3][:2]))
+        # A clock that opens at 0:00 counts from the start.
+        return start if start >= time(0, 1) else None
+    return None
