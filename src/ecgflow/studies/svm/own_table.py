@@ -59,7 +59,7 @@ def study_table(
     scores = pd.concat(score(one, Svm.model_fields["resamples"].default) for one in outcomes)
     scores = select(scores, seed=ALL)
     # Imported late, so that a fault in the table is named without waiting for matplotlib.
-    from ecgflow.report.figure_data import spreadsheet_csv
+    from ecgflow.report.spreadsheets import spreadsheet_csv
     from ecgflow.studies.svm.page import render_page
 
     predictions = pd.concat(_predictions(one, table, rows) for one in outcomes)
