@@ -27,8 +27,8 @@ beats:
       model: ecgflow.models.holter.HolterNetwork
       params: {topology: true}
       splicing: {fibrillation: 0.1}
-      training: {epochs: 12, weight_decay: 0.15}
-      timing_training: {epochs: 16, learning_rate: 0.004, weight_decay: 0.05}
+      training: {epochs: 7, weight_decay: 0.15}
+      timing_training: {epochs: 10, learning_rate: 0.004, weight_decay: 0.05}
       strips: [ptb-xl, challenge-2017, challenge-2015]
       beat_times: [ltafdb, nsrdb-labels, incartdb, afdb]
       rhythm_records: [vfdb:training]

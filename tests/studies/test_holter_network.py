@@ -112,11 +112,12 @@ def test_a_resumed_training_on_strips_ends_as_an_unbroken_one(tmp_path):
         trainer = Trainer(
             torch.device("cpu"), 0, tmp_path / folder, lambda stage, _: 1 / (stage != broken_stage)
         )
-        fit_timing(network.timing, corpus.clean, method, trainer)
-        fit_shapes(network, corpus, method, trainer)
+        for first in ("first_", ""):
+            fit_timing(network.timing, corpus.clean, method, trainer, f"{first}timing")
+            fit_shapes(network, corpus, method, trainer, f"{first}classifier")
         return network.state_dict()
 
-    for stage in ("timing", "classifier"):
+    for stage in ("first_timing", "first_classifier", "timing", "classifier"):
         with pytest.raises(ZeroDivisionError):
             trained("broken", stage)
     torch.testing.assert_close(trained("broken"), trained("unbroken"), rtol=0, atol=0)
@@ -125,7 +126,7 @@ def test_a_resumed_training_on_strips_ends_as_an_unbroken_one(tmp_path):
 def configure(project, **experiment):
     sets = {"first": ["sim0000", "sim0001"], "second": ["sim0003", "sim0004"]}
     own = {"task": "aami", "records": ["clinic"], "test_records": ["clinic:first"], **experiment}
-    training = {"epochs": 3, "batch_size": 8}
+    training = {"epochs": 2, "batch_size": 8}
     network = {
         "model": "ecgflow.models.holter.HolterNetwork",
         "params": SMALL,

@@ -104,6 +104,9 @@ class HolterNetwork(SequenceNetwork):
     """Copies of each training record under added artefact, whose false detections are no beats."""
     timing_training: MuonTraining = MuonTraining()
     """How the timing network is trained, before the rest."""
+    calibration_share: float = Field(default=0.35, ge=0, lt=1)
+    """Share of the training patients that a first round of training leaves out. Calibration is
+    fitted on them and the validation patients, and a second round, as long, has them all."""
 
     @property
     def sources(self) -> list[str]:

@@ -91,6 +91,8 @@ def read_frames(
     try:
         sheet = read_sheet(table, ["file"], ["label"], spelling=_title)
         columns = {name: sheet.find(name) for name in ("file", "label", "patient")}
+        if columns["patient"] is not None:
+            sheet.check_ids(columns["patient"])
     except EcgflowError as error:
         raise EcgflowError(f"Cannot use {table}: {error}.") from error
     found = LabelledFrames(notes=sheet.notes)

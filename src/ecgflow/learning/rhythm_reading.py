@@ -21,8 +21,6 @@ _N, _S, _AFL = BEATS.index("N"), BEATS.index("S"), RHYTHMS.index("AFL")
 _SWITCH_COST = 12.0
 _MOST_EVIDENCE = 3.0
 """From one beat, whose neighbours say much the same."""
-_S_BIAS = 0.75
-"""Added to its logit. On the validation people, it evens out missed and false S beats."""
 _FLUTTER_DOUBT = 1.0
 _TACHYCARDIA_ODDS = 0.8
 """That a beat in a sustained tachycardia is S, if the network took it for N."""
@@ -114,7 +112,6 @@ def _decide(
     beats: np.ndarray, rhythms: np.ndarray, intervals: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """From log probabilities, each beat's probabilities and its rhythm's name."""
-    beats[:, _S] += _S_BIAS
     probabilities = softmax(beats, 1)
     racing = sustained_tachycardia(intervals, probabilities.argmax(1) == _S)
     moved = probabilities[racing, _N] * _TACHYCARDIA_ODDS

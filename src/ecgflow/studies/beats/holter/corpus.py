@@ -16,7 +16,7 @@ from ecgflow.signal.segments import CENTRE, beat_segments
 from ecgflow.signal.witnesses import CONTEXT_BEATS
 from ecgflow.studies.beats.holter import weak_labels
 from ecgflow.studies.beats.holter.artefact import with_artefact, without_beats
-from ecgflow.studies.beats.train.splicing import SINUS, UNKNOWN, Sequence
+from ecgflow.studies.beats.train.splicing import SINUS, UNKNOWN, Sequence, V
 
 _MATCH_SECONDS = 0.15
 _FEWEST_BEATS = 4
@@ -87,8 +87,7 @@ class Corpus:
             rows = self._add(signal, positions)[0] + np.arange(len(positions))
             rhythms = weak_labels.rhythm_numbers(labels.rhythm_at(positions * fs / signal.rate))
             targets = np.where(rhythms == RHYTHMS.index("VFL"), BEATS.index("V"), targets)
-            intervals = rr_intervals(positions / signal.rate)[:-1]
-            return Sequence.recorded(rows, intervals, targets, rhythms)
+            return _sequence(rows, positions / signal.rate, targets, rhythms)
 
         self.clean.append(sequence(signal, true, targets))
         for _ in range(copies):
@@ -100,6 +99,16 @@ class Corpus:
                 nearest, is_beat = match(found / signal.rate, true / signal.rate)
                 found_targets = np.where(is_beat, targets[nearest], BEATS.index("no beat"))
                 self.noisy.append(sequence(noisy, found, found_targets))
+
+    def ventricular_donors(self) -> list[np.ndarray]:
+        """Each person's rows that can stand for a ventricular beat in another person."""
+        donors = [record.beat[record.target == V] for record in self.clean]
+        for strip in self.weak:
+            # In a strip with a premature ventricular beat and one odd beat, that is the one.
+            odd = np.flatnonzero(strip.beats & weak_labels.V)
+            if strip.present == weak_labels.V and len(odd) == 1:
+                donors.append(strip.first + odd)
+        return [rows for rows in donors if len(rows)]
 
     def _add(self, signal: Conditioned, positions: np.ndarray) -> tuple[int, np.ndarray]:
         self.segments.append(beat_segments(signal, positions))
@@ -144,10 +153,17 @@ def timed_records(
 
 def timed_sequences(caches: Iterable[RecordCache]) -> list[Sequence]:
     return [
-        Sequence.recorded(np.zeros(len(times)), rr_intervals(times)[:-1], beats, rhythms)
+        _sequence(np.zeros(len(times)), times, beats, rhythms)
         for cache in caches
         for _, times, beats, rhythms in timed_records(cache, "train")
     ]
+
+
+def _sequence(
+    rows: np.ndarray, times: np.ndarray, targets: np.ndarray, rhythms: np.ndarray
+) -> Sequence:
+    rhythms = weak_labels.with_evident_sinus(rhythms, targets)
+    return Sequence.recorded(rows, rr_intervals(times)[:-1], targets, rhythms)
 
 
 def usual_leads(strip: Strip) -> np.ndarray:

@@ -15,6 +15,11 @@ from ecgflow.signal.witnesses import CONTEXT_BEATS, WITNESSES, choose_witnesses
 from ecgflow.studies.beats.holter import weak_labels as sets
 from ecgflow.studies.beats.holter.corpus import Corpus, WeakSequence
 from ecgflow.studies.beats.holter.losses import as_mask, as_sets, partial_label_loss, softened
+from ecgflow.studies.beats.holter.redrawing import (
+    with_flutter_waves,
+    with_foreign_foci,
+    with_mimics,
+)
 from ecgflow.studies.beats.holter.timing import without_onset
 from ecgflow.studies.beats.train.distortion import distort
 from ecgflow.studies.beats.train.splicing import UNKNOWN, F, N, V, splice
@@ -30,21 +35,29 @@ _WHOLE_BEATS = 24
 
 
 def fit_shapes(
-    network: HolterNetwork, corpus: Corpus, method: config.HolterNetwork, trainer: Trainer
+    network: HolterNetwork,
+    corpus: Corpus,
+    method: config.HolterNetwork,
+    trainer: Trainer,
+    stage: str,
 ) -> None:
     """The timing network is already trained, and stays as it is."""
     segments = torch.as_tensor(np.concatenate(corpus.segments), device=trainer.device)
     network.timing.requires_grad_(False)
     count, length = method.sequences_per_epoch, method.sequence_beats
     beats_a_group = method.training.batch_size * length // _STRIP_GROUPS
+    donors = corpus.ventricular_donors()
     data: dict[str, Tensor] = {}
     strips: Iterator[dict[str, np.ndarray]] = iter(())
 
     def draw(rng: np.random.Generator) -> np.ndarray:
         nonlocal strips
         noisy = round(count * _NOISY_SHARE) if corpus.noisy else 0
-        parts = [splice(corpus.clean, count - noisy, CONTEXT_BEATS, method.splicing, rng)]
-        parts += [splice(corpus.noisy, noisy, CONTEXT_BEATS, _UNEDITED, rng)] if noisy else []
+        clean = splice(corpus.clean, count - noisy, CONTEXT_BEATS, method.splicing, rng)
+        parts = [with_foreign_foci(with_mimics(clean, rng), donors, rng)]
+        if noisy:
+            no_flutter = dict.fromkeys(parts[0], np.zeros((noisy, CONTEXT_BEATS), np.float32))
+            parts.append(no_flutter | splice(corpus.noisy, noisy, CONTEXT_BEATS, _UNEDITED, rng))
         spliced = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         data.update(trainer.hold(_windows(spliced, length, rng)))
         strips = _strip_batches(corpus.weak, beats_a_group, length, rng)
@@ -58,14 +71,16 @@ def fit_shapes(
         return loss
 
     trainer = replace(trainer, cuda_graphs=False)  # Strips differ in length from step to step.
-    trainer.fit(
-        "classifier", network, data, descend(loss_of, on_cpus_too=True), method.training, draw
-    )
+    trainer.fit(stage, network, data, descend(loss_of, on_cpus_too=True), method.training, draw)
 
 
 def _loss(network: HolterNetwork, segments: Tensor, batch: Batch, knee: float) -> Tensor:
     with torch.autocast(segments.device.type, enabled=False):
         distorted = distort(segments, batch)
+        if "flutter_cycle" in batch:
+            distorted = with_flutter_waves(
+                distorted, batch["flutter_cycle"], batch["flutter_delay"]
+            )
     read = network({"segment": distorted, "interval": batch["interval"]})
     told = network.not_atrial(read.detach())
     if is_strip := "place" not in batch:

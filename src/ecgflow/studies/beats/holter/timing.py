@@ -12,6 +12,7 @@ from ecgflow.signal.rhythm import RR_LIMITS_S
 from ecgflow.signal.witnesses import CONTEXT_BEATS
 from ecgflow.studies.beats.holter import weak_labels as sets
 from ecgflow.studies.beats.holter.losses import as_sets, partial_label_loss, softened
+from ecgflow.studies.beats.holter.redrawing import with_mimics
 from ecgflow.studies.beats.train.splicing import SINUS, UNKNOWN, F, N, S, Sequence, V, splice
 
 _STRIP_BEATS = (8, 10, 16, 20, 32, 40)
@@ -20,13 +21,13 @@ _KNEE = 0.3
 
 
 def fit_timing(
-    network: nn.Module, records: list[Sequence], method: HolterNetwork, trainer: Trainer
+    network: nn.Module, records: list[Sequence], method: HolterNetwork, trainer: Trainer, stage: str
 ) -> None:
     count, data = method.sequences_per_epoch, {}
 
     def draw(rng: np.random.Generator) -> np.ndarray:
         spliced = splice(records, count, CONTEXT_BEATS, _SPLICING, rng)
-        data.update(trainer.hold(_as_measured(spliced, rng)))
+        data.update(trainer.hold(_as_measured(with_mimics(spliced, rng), rng)))
         return np.arange(count)
 
     def loss_of(network: nn.Module, batch: Batch) -> Tensor:
@@ -39,7 +40,12 @@ def fit_timing(
 
     trainer = replace(trainer, cuda_graphs=False)  # Strips differ in length from step to step.
     trainer.fit(
-        "timing", network, data, descend(loss_of, on_cpus_too=True), method.timing_training, draw
+        stage,
+        network.requires_grad_(),
+        data,
+        descend(loss_of, on_cpus_too=True),
+        method.timing_training,
+        draw,
     )
 
 

@@ -10,8 +10,10 @@ from ecgflow.cache.load import RecordCache
 from ecgflow.config.beats import HolterNetwork
 from ecgflow.data.strips import stored_strips
 from ecgflow.errors import EcgflowError
+from ecgflow.learning.loop import Trainer
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import Run
+from ecgflow.learning.splits import validation_split
 from ecgflow.models.classifiers import Classifier, ModelSpec, NetworkClassifier
 from ecgflow.models.holter import RHYTHMS
 from ecgflow.signal.segments import LEADS, LENGTH
@@ -21,15 +23,12 @@ from ecgflow.studies.beats.holter.fitting import fit_shapes
 from ecgflow.studies.beats.holter.scores import COLUMNS, MEASURES
 from ecgflow.studies.beats.holter.timing import fit_timing
 from ecgflow.studies.beats.tasks import Task, load_task
-from ecgflow.studies.beats.train.sequence_scoring import finish_run, with_validation
+from ecgflow.studies.beats.train.sequence_scoring import calibrate, finish_run, with_validation
 
 
 def train(run: Run, recorder: Recorder) -> None:
     method: HolterNetwork = run.settings["method"]
     trainer, task = recorder.trainer(), with_validation(load_task(run), run)
-    strips, timed = _collections(run, method.strips), _collections(run, method.beat_times)
-    corpus = gather(run, task, list(strips.values()))
-
     torch.manual_seed(run.seed)
     shapes = {
         "segment": [method.sequence_beats, LEADS, LENGTH],
@@ -37,10 +36,7 @@ def train(run: Run, recorder: Recorder) -> None:
     }
     about = method.model, method.params, task.classes, shapes, None, method.calibration
     classifier = NetworkClassifier(ModelSpec(*about, rhythms=list(RHYTHMS)))
-    network = classifier.module.to(trainer.device)
-    fit_timing(network.timing, timed_sequences(timed.values()) + corpus.clean, method, trainer)
-    fit_shapes(network, corpus, method, trainer)
-    del corpus
+    fit(classifier, run, task, trainer)
 
     rows = [row for side in ("validation", "test") for row in measure(classifier, run, task, side)]
     counts = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[-2:], float))
@@ -48,18 +44,40 @@ def train(run: Run, recorder: Recorder) -> None:
     finish_run(classifier, task, recorder)
 
 
-def gather(run: Run, task: Task, strips: list[RecordCache]) -> Corpus:
-    corpus, rng = Corpus(), np.random.default_rng(run.seed)
+def fit(classifier: NetworkClassifier, run: Run, task: Task, trainer: Trainer) -> None:
+    """In two rounds. Some training patients join for the second, having first served calibration.
+
+    A few patients make most of the errors, so the validation patients alone tell too little.
+    """
+    method, rng = run.settings["method"], np.random.default_rng(run.seed)
+    strips = list(_collections(run, method.strips).values())
+    corpus, noises = _weakly_labelled(run, strips, rng), real_noises(strips, "train")
+    timed = timed_sequences(_collections(run, method.beat_times).values())
+    network = classifier.module.to(trainer.device)
+
+    def learn(beats: pd.DataFrame, stage: str) -> None:
+        for record in beats["record"].unique():
+            corpus.add_record(task.beats.caches[record], method.noisy_copies, noises, rng)
+        fit_timing(network.timing, timed + corpus.clean, method, trainer, f"{stage}timing")
+        fit_shapes(network, corpus, method, trainer, f"{stage}classifier")
+
+    rest = task.train
+    if not method.calibration and method.calibration_share * len(task.split.train) >= 1:
+        late = validation_split(task.split.train, method.calibration_share, rng).validation
+        is_late = rest["patient"].isin(late)
+        learn(rest[~is_late], "first_")
+        rest = rest[is_late]
+        calibrate(classifier, task, pd.concat([rest, task.validation]))
+    learn(rest, "")
+
+
+def _weakly_labelled(run: Run, strips: list[RecordCache], rng: np.random.Generator) -> Corpus:
+    corpus = Corpus()
     for cache in strips:
         for strip in stored_strips(cache, "train"):
             corpus.add_strip(strip, rng)
     for cache in _rhythm_records(run, tested=False):
         corpus.add_rhythm_record(cache)
-    noises = real_noises(strips, "train")
-    for record in task.train["record"].unique():
-        corpus.add_record(
-            task.beats.caches[record], run.settings["method"].noisy_copies, noises, rng
-        )
     return corpus
 
 

@@ -6,9 +6,11 @@ A label is a set of classes, any of which would be right, held as one bit for ea
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from ecgflow.data.datasets.challenges import alarm_verdict
 from ecgflow.models.holter import BEATS, RHYTHMS
+from ecgflow.signal.sliding import runs
 from ecgflow.studies.beats.train.splicing import UNKNOWN
 
 N, S, V, F, PACED, NO_BEAT = (1 << number for number in range(len(BEATS)))
@@ -20,6 +22,7 @@ ECTOPY = frozenset(
 _SINUS_STATEMENTS = {"SR", "SARRH", "SBRAD", "STACH", "NORM"}
 _RARE_WEIGHTS = {"AFLT": 3, "PAC": 2.5, "PVC": 1.5}
 _RARE_WEIGHTS |= dict.fromkeys(["SARRH", "STACH", "CLBBB", "CRBBB", "AFIB"], 1)
+_SINUS_REACH_BEATS = 12
 # These rhythms are of the ventricles, and leave open what the atria do.
 _HIDING_THE_ATRIA = ("B", "T", "VT", "IVR", "P", "PM", "HGEA", "VER", "BI", "ASYS", "NOISE")
 
@@ -90,6 +93,20 @@ def rhythm_numbers(names: np.ndarray, unlabelled: int = UNKNOWN) -> np.ndarray:
     known |= dict.fromkeys(_HIDING_THE_ATRIA, UNKNOWN) | {"": unlabelled}
     known |= {"VF": known["VFL"], "WPWAF": known["AFIB"]}
     return np.array([known.get(name, 0) for name in kinds.astype(str)], np.int8)[kind]
+
+
+def with_evident_sinus(rhythms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Name the unknown rhythm between two stretches of sinus rhythm, and around S beats.
+
+    Labellers call no beat S in fibrillation. Left unknown, frequent ectopy passes for it.
+    """
+    filled = rhythms.copy()
+    for start, stop in runs(rhythms == UNKNOWN):
+        sides = np.r_[rhythms[max(0, start - 1) : start], rhythms[stop : stop + 1]]
+        if len(sides) and (sides == RHYTHMS.index("N")).all():
+            filled[start:stop] = sides[0]
+    is_near_s = maximum_filter1d(targets == BEATS.index("S"), 2 * _SINUS_REACH_BEATS + 1)
+    return np.where((filled == UNKNOWN) & is_near_s, RHYTHMS.index("N"), filled)
 
 
 def beats_in_rhythms(names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -37,15 +37,20 @@ def with_validation(task: Task, run: Run) -> Task:
     return replace(task, split=split, train=task.train[~held], validation=task.train[held])
 
 
+def calibrate(classifier: NetworkClassifier, task: Task, unseen: pd.DataFrame) -> None:
+    """Fit its calibration, unless it has one, on beats of patients that it was not trained on."""
+    if not classifier.spec.calibration and len(unseen):
+        calls = pd.concat(
+            next(_predict(classifier, task.beats.caches[record], rows, "validation"))
+            for record, rows in unseen.groupby("record")
+        )
+        classifier.spec = replace(classifier.spec, calibration=fit_lines(calls))
+
+
 def finish_run(classifier: NetworkClassifier, task: Task, recorder: Recorder) -> None:
     """Fit its calibration on the validation patients, then save it and its predictions."""
     caches = task.beats.caches
-    if not classifier.spec.calibration and len(task.validation):
-        calls = pd.concat(
-            next(_predict(classifier, caches[record], rows, "validation"))
-            for record, rows in task.validation.groupby("record")
-        )
-        classifier.spec = replace(classifier.spec, calibration=fit_lines(calls))
+    calibrate(classifier, task, task.validation)
     task.save_model(recorder, classifier)
     tables = [
         table
