@@ -1,11 +1,14 @@
-"""The monitor's speed, memory and AF rule: ECGFLOW_MIRROR=DIR python benchmarks/monitor.py"""
+"""The monitor's speed, memory and rules: ECGFLOW_MIRROR=DIR python benchmarks/monitor.py"""
 
 import sys
-from itertools import pairwise
+import time
+import timeit
+from itertools import pairwise, product
 
 import numpy as np
 import torch
-from measure import MITDB, command, fastest, join_records, missed, real_mirror, report, scratch
+from measure import MITDB, command, join_records, missed, real_mirror, report, scratch
+from scipy.signal import butter, sosfilt
 
 import ecgflow
 from ecgflow.data.datasets import beat_times
@@ -31,10 +34,23 @@ def in_chunks(size: int) -> list[tuple[float, object]]:
 
 in_chunks(len(samples))  # Compiles the kernels.
 for name, size, least in (("one-second chunks", fs, 2000), ("one chunk", len(samples), None)):
-    speed = seconds / fastest(lambda size=size: in_chunks(size))
+    times = timeit.repeat(lambda size=size: in_chunks(size), "", time.process_time, 3, 1)
+    speed = seconds / min(times)
     report(f"Monitor, two leads, {name}: times real time", speed, "x", least=least)
 delays = [now - alert.onset_s for now, alert in in_chunks(fs) if alert.kind == "abnormal_beat"]
 report("longest from R peak to verdict, in one-second chunks", np.max(delays), "s", most=1.5)
+
+rng, trials = np.random.default_rng(0), []
+# DS2's people, with no urgent event in their first 100 s. Sizes are spreads, in mV.
+for name, band, size, leads in product(
+    (100, 103, 111, 117, 121, 212), ((0.5, 5), (1, 10), (2, 20)), (0.2, 0.5, 1.5), (1, 2)
+):
+    shaken = open_file(real_mirror() / MITDB / str(name)).read(0, 100 * fs)[:, :leads].copy()
+    sections = butter(2, band, "bandpass", fs=fs, output="sos")
+    motion = sosfilt(sections, rng.normal(size=(60 * fs, leads)), axis=0)
+    shaken[30 * fs : 90 * fs] += size * motion / motion.std()
+    trials.append(any(alert.level == "urgent" for alert in ecgflow.Monitor(fs).feed(shaken)))
+report(f"of {len(trials)} minutes of motion, those with an urgent alert", sum(trials), "", most=0)
 
 ltafdb = real_mirror() / "physionet.org/files/ltafdb/1.0.0"
 # The validation people, on whom no threshold was set.

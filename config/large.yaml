@@ -44,6 +44,7 @@ anomaly:
       beat_records: [mitdb:extended, svdb]
       rhythm_records: [vfdb]
       alarms: [challenge-2015]
+      calm_strips: [challenge-2017]
       tests: {monitor-ds2: [mitdb:ds2]}
       rhythm_training: {epochs: 8, batch_size: 512, weight_decay: 0.1}
       rules: {rhythm: 0.7}

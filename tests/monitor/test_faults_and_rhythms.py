@@ -133,9 +133,33 @@ def test_a_rate_beyond_its_limit_is_one_alert(rate, limits, expected):
     assert all(alert.score == pytest.approx(rate, rel=0.1) for alert in alerts)
 
 
-@pytest.mark.parametrize(("beats", "alerts"), [(12, 0), (20, 1)])
-def test_tachycardia_takes_seventeen_beats(beats, alerts):
-    assert kinds(watch(ecg(SINUS + [0.38] * beats + SINUS))).count("tachycardia") == alerts
+@pytest.mark.parametrize(
+    ("rate", "beats", "alerts"), [(158, 12, 0), (158, 20, 1), (180, 6, 0), (180, 10, 1)]
+)
+def test_tachycardia_takes_seventeen_beats_or_nine_far_faster(rate, beats, alerts):
+    assert kinds(watch(ecg(SINUS + [60 / rate] * beats + SINUS))).count("tachycardia") == alerts
+
+
+def test_missed_beats_do_not_cut_a_tachycardia_in_two():
+    fast = [0.41] * 30
+    alerts = watch(ecg(SINUS + fast + [0.41, 0.41, 0.41, 0.82] * 15 + fast))
+    assert kinds(alerts).count("tachycardia") == 1
+
+
+@pytest.mark.parametrize(("pattern", "alerts"), [("VV", 0), ("VVNVV", 0), ("VVV", 1)])
+def test_a_run_takes_three_ventricular_beats_in_a_row(pattern, alerts):
+    wide = [len(SINUS) + number for number, beat in enumerate(pattern) if beat == "V"]
+    found = kinds(watch(ecg(SINUS + [0.45] * len(pattern) + [1.1] + SINUS, wide)))
+    assert found.count("ventricular_tachycardia") == alerts
+
+
+@pytest.mark.parametrize("band", [(0.5, 5), (1, 10), (2, 20)])
+@pytest.mark.parametrize("size", [0.2, 0.5, 1.5])
+def test_a_minute_of_motion_is_never_urgent(band, size):
+    samples = ecg(SINUS * 4)
+    motion = sosfilt(butter(2, band, "bandpass", fs=FS, output="sos"), white(60 * FS, 1))
+    samples[24 * FS : 84 * FS] += size * motion / motion.std()
+    assert "urgent" not in {alert.level for alert in watch(samples)}
 
 
 def test_an_episode_ends_with_its_length_and_its_beats():

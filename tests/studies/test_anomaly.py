@@ -252,11 +252,13 @@ def test_a_monitor_trains_on_the_training_alarms_alone_and_is_scored_on_the_rest
         "citation": "",
         "simulated": True,
     }
-    catalog = {"clinic": CLINIC, "icu": source | {"reader": "studies.simulated_alarms.read"}}
+    source["reader"] = "studies.simulated_alarms.read"
+    catalog = {"clinic": CLINIC, "icu": source, "calm": source}
     brief = {"epochs": 1, "batch_size": 64}
     monitor = {"beat_records": ["clinic:even"], "rhythm_records": ["clinic:odd"], "alarms": ["icu"]}
     monitor |= {"folds": 2, "speeds": [], "beat_training": brief, "rhythm_training": brief}
-    (run,) = trained(planned({"monitors": {"m": monitor}}, ["clinic", "icu"], mirror, catalog))
+    monitor["calm_strips"] = ["calm"]
+    (run,) = trained(planned({"monitors": {"m": monitor}}, list(catalog), mirror, catalog))
     rows = rows_tested([run])
     assert read_json(run.folder / "result.json")["patients"]["alarms"] == ["train0", "train1"]
     assert set(rows[rows["experiment"] == "m-alarms"]["record"]) == {"icu/test0", "icu/test1"}

@@ -90,11 +90,9 @@ class Rules(Section):
     rhythm_going: Fraction = 0.4
     """The probability that keeps its episode going."""
     run: Fraction = 0.95
-    """Geometric mean of three fast beats' ventricular probabilities that raises an alert."""
+    """Ventricular probability at which three fast beats raise an alert. More beats need less."""
     run_beat: Fraction = 0.5
-    """The least probability of any of the three."""
-    long_run: Fraction = 0.7
-    """Mean ventricular probability of five fast beats that raises an alert."""
+    """The least probability of the last of them, and of three that keep its episode going."""
     abnormal_beat: Fraction = 0.8
     """Probability that a beat is abnormal that raises a notice."""
     sure_no_beat: Fraction = 0.97
@@ -104,7 +102,7 @@ class Rules(Section):
     bradycardia: float = Field(default=40, ge=20, le=100)
     """Beats a minute under which five beats raise an alert."""
     tachycardia: float = Field(default=140, ge=60, le=300)
-    """Beats a minute over which 17 beats raise an alert."""
+    """Beats a minute over which 17 beats raise an alert. Nine do at 15% over it."""
 
 
 class MonitorExperiment(Section):
@@ -116,6 +114,9 @@ class MonitorExperiment(Section):
     """Sources of bedside alarms, each judged true or false, such as `challenge-2015`. Their
     training partition trains both networks, and the others are scored as `NAME-alarms-validation`
     and `NAME-alarms`."""
+    calm_strips: list[str] = []
+    """Sources of strips with no ventricular rhythm, such as `challenge-2017`. Their training
+    partition shows both networks real noise."""
     tests: dict[Name, list[str]] = {}
     """Records that the final model is scored on, each list as an experiment of that name."""
     folds: int = Field(default=5, ge=2)

@@ -6,7 +6,7 @@ from scipy.signal import butter, lfilter, sosfilt
 from ecgflow.data.simulated_motion import motion
 from ecgflow.signal.mains import MAINS_HZ
 
-KINDS = ("hiss", "coloured", "motion", "hum", "breathing", "rails", "pops")
+KINDS = ("hiss", "coloured", "rumble", "motion", "hum", "breathing", "rails", "pops")
 
 
 def artefact(kind: str, length: int, fs: float, rng: np.random.Generator) -> np.ndarray:
@@ -32,6 +32,8 @@ def artefact(kind: str, length: int, fs: float, rng: np.random.Generator) -> np.
         spectrum = np.fft.rfft(white)
         spectrum /= (np.fft.rfftfreq(length, 1 / fs) + 0.2) ** rng.uniform(0.2, 1.2)
         wave = np.fft.irfft(spectrum, length)
+    elif kind == "rumble":
+        wave = band(rng.uniform(0.4, 2), rng.uniform(7, 25))
     elif kind == "motion":
         wave = motion(length, fs, rng)
     elif kind == "hum":

@@ -4,8 +4,6 @@ from collections import deque
 
 import numpy as np
 
-from ecgflow.kernels import njit
-
 _INTERVALS = 48
 _EVERY = 4
 _SHORTEST, _LONGEST = 0.2, 2.5
@@ -37,7 +35,6 @@ class AtrialRhythm:
         return sum(self._intervals)
 
 
-@njit(cache=True)
 def irregularity(intervals: np.ndarray) -> float:
     """The relative error of the best of a few simple ways to foretell each interval."""
     logs, best = np.log(intervals), np.inf

@@ -16,6 +16,7 @@ from ecgflow.monitor.features import FeatureExtractor, Features
 _SECONDS_BETWEEN_EDITS, _SECONDS_BETWEEN_ARTEFACTS = 60, 47
 _SECONDS_BETWEEN_RUNS = 101
 _CLIP_SECONDS, _RETIMED_SECONDS = 20, 180
+_MOVEMENTS, _SHAKEN_CLIPS, _SHAKEN_SECONDS = ("rumble", "motion"), 6, 60
 # Long records are cut here: more of one patient teaches little.
 _LONGEST_SECONDS = 3600
 
@@ -44,12 +45,24 @@ def augment(
             part += _sizes(part) * rng.uniform(0, 0.025) * rng.normal(size=part.shape)
             yield extract(part, fs), moved
 
+    for _ in range(_SHAKEN_CLIPS if len(samples) > (_CLIP_SECONDS + _SHAKEN_SECONDS) * fs else 0):
+        yield _shaken(samples[:, : rng.integers(leads) + 1], reference, fs, rng)
+
     # With no beats before it, nothing says how large a signal is.
     size = round(_CLIP_SECONDS * fs)
     for start in rng.permutation(reference.labelled(VENTRICULAR_FIBRILLATION))[:8]:
         first, stop = np.round(start * fs).astype(int)
         if len(clip := samples[first : min(stop, first + size), : rng.integers(leads) + 1]):
             yield extract(clip, fs), _throughout("VF")
+            # Fibrillation grows slower and finer as it lasts.
+            for gain in 0.15 ** rng.random(3):
+                before, rate = samples[:size, : clip.shape[1]], fs * rng.uniform(0.6, 1.2)
+                after = np.vstack([before, before[-1] + gain * (clip - clip[0])])
+                edges = np.array([0, len(before), len(after)]) / rate
+                labelled = Reference(
+                    np.empty(0), np.empty(0, str), edges, np.array(["NOISE", "VF"])
+                )
+                yield extract(after, rate), labelled
     for kind in rng.choice(KINDS, 2):
         clip = np.transpose([artefact(kind, size, fs, rng) for _ in range(rng.integers(1, 3))])
         yield extract(clip, fs), replace(_throughout(""), artefacts=np.array([[-9.0, 99.0]]))
@@ -133,7 +146,7 @@ def _spoil(
     for at in np.arange(5, len(samples) / fs - 25, _SECONDS_BETWEEN_ARTEFACTS):
         how, kind = rng.choice(["over", "burst", "one", "all"]), rng.choice(KINDS)
         if how == "burst" and rng.random() < 0.6:
-            kind = "motion"
+            kind = rng.choice(_MOVEMENTS)
         seconds = rng.uniform(0.7, 3) if how == "burst" else rng.uniform(4, 20)
         part = samples[round(at * fs) : round((at + seconds) * fs)]
         noise = sizes * np.transpose([artefact(kind, len(part), fs, rng) for _ in sizes])
@@ -154,6 +167,26 @@ def _spoil(
         beat_classes=reference.beat_classes[kept],
         artefacts=np.reshape(spans, (-1, 2)),
     )
+
+
+def _shaken(
+    samples: np.ndarray, reference: Reference, fs: float, rng: np.random.Generator
+) -> tuple[Features, Reference]:
+    """A clip that ends in motion, for so long that the levels and shapes adapt to it."""
+    calm, shaken = round(_CLIP_SECONDS * fs), round(_SHAKEN_SECONDS * fs)
+    first = rng.integers(len(samples) - calm - shaken + 1)
+    clip, kind = samples[first : first + calm + shaken].copy(), rng.choice(_MOVEMENTS)
+    noise = np.transpose([artefact(kind, shaken, fs, rng) for _ in clip.T])
+    # Leads share electrodes, and so some of their noise.
+    noise += rng.uniform(-0.9, 0.9) * noise[:, ::-1]
+    level, shown = 0.12 * 15 ** rng.random(), rng.random() < 0.7
+    noise *= level * _sizes(clip) / noise.std(0)
+    clip[calm:] = noise + (clip[calm:] if shown else clip[calm])
+    times, edges = reference.beat_times - first / fs, reference.rhythm_edges - first / fs
+    moved = replace(reference, beat_times=times, rhythm_edges=edges)
+    if level > 0.35 or not shown:
+        moved = replace(moved, artefacts=np.array([[_CLIP_SECONDS, 99.0]]))
+    return extract(clip, fs), moved
 
 
 def _edit(

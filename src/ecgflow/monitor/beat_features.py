@@ -8,6 +8,7 @@ import numpy as np
 
 from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import HISTORY, MISSING, WAVE
+from ecgflow.monitor.copying import put
 from ecgflow.monitor.detection import COLUMN, FLOOR, HEIGHT, LEVEL, LOOKAHEAD, WEAK, WEIGHT
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.segments import qrs_centres
@@ -69,7 +70,7 @@ def describe_beats(
         interval = min(max(seconds, 0.2), 2.5)
         earliness = np.log(interval / rhythm[_USUAL_INTERVAL])
         change = np.log(interval / rhythm[_LAST_INTERVAL])
-        common[beat] = (
+        measures = (
             np.log(interval),
             earliness,
             change,
@@ -83,19 +84,22 @@ def describe_beats(
             stats[usual, _CREDIT] / max(stats[:, _CREDIT].sum(), 1e-30),
             min(rhythm[_SEEN], 10) / 10,
         )
+        put(common[beat], measures)
         if found[beat, WEAK]:
             continue
 
-        stats[:, _CREDIT] *= np.exp(-min(seconds, 5.0) / _MEMORY_SECONDS)
+        put(stats[:, _CREDIT], stats[:, _CREDIT] * np.exp(-min(seconds, 5.0) / _MEMORY_SECONDS))
         if is_new:
             own = stats[:, _CREDIT].argmin()
             stats[own] = 0
         stats[own, _COUNT] += 1
         pace = max(1 / stats[own, _COUNT], 0.08)
-        shapes[own] += pace * (shape - shapes[own])
+        for lead in range(leads):
+            put(shapes[own, lead], shapes[own, lead] + pace * (shape[lead] - shapes[own, lead]))
+            put(shapes[-1, lead], shapes[-2, lead])
+            put(shapes[-2, lead], shape[lead])
         stats[own, _EARLINESS] += pace * (earliness - stats[own, _EARLINESS])
         stats[own, _CREDIT] += min(interval, 0.7) ** 4 * np.exp(4 * min(change, 0.0))
-        shapes[-1], shapes[-2] = shapes[-2], shape
         rhythm[_SEEN] += 1
         if (own == usual or rhythm[_SEEN] < 10) and rhythm[_SEEN] > 1:
             pace = max(1 / (rhythm[_SEEN] - 1), 0.1)
@@ -116,7 +120,7 @@ def _cut(near: np.ndarray) -> np.ndarray:
             place = centre + offset
             before = int(place)
             shape[lead, point] = wave[before] + (wave[before + 1] - wave[before]) * (place - before)
-        shape[lead] -= shape[lead].mean()
+        put(shape[lead], shape[lead] - shape[lead].mean())
     return shape
 
 
@@ -155,7 +159,7 @@ def _measure(
     size, usual_size = np.ptp(qrs) + tiny, np.ptp(usual_qrs) + tiny
     sign = 1.0 if usual_qrs.max() + usual_qrs.min() >= 0 else -1.0
     spread, usual_spread = shape.std() + tiny, template.std() + tiny
-    out[:LEAD_MEASURES] = (
+    measures = (
         1.0,
         levels[WEIGHT],
         np.log(levels[FLOOR] / levels[LEVEL] + 0.01),
@@ -170,5 +174,6 @@ def _measure(
         np.log((_roughness(near[-30:]) + tiny) / size),
         np.log(np.ptp(near) / size + 0.01),
     )
-    out[LEAD_MEASURES : LEAD_MEASURES + _POINTS] = shape * sign / max(size, usual_size)
-    out[LEAD_MEASURES + _POINTS :] = (shape - template) * sign / max(size, usual_size)
+    put(out, measures)
+    put(out[LEAD_MEASURES:], shape * sign / max(size, usual_size))
+    put(out[LEAD_MEASURES + _POINTS :], (shape - template) * sign / max(size, usual_size))

@@ -41,7 +41,8 @@ class LiveSignal:
         self._made = int((self._taken - 1) * RATE / self._fs) + 1
         places = np.arange(made, self._made) * self._fs / RATE - taken
         waves = _filter(cleaned, self._sections, self._state)
-        rows = _append(self._rows, waves, (missing, raw, hum), self._last, places)
+        rows = np.concatenate([self._rows, np.empty((*self._rows.shape[:2], len(places)))], 2)
+        _fill(rows, waves, (missing, raw, hum), self._last, places)
         self._rows = rows[:, :, -HISTORY:].copy()
         return rows, made - HISTORY
 
@@ -90,17 +91,15 @@ def _filter(samples: np.ndarray, sections: np.ndarray, delays: np.ndarray) -> np
 
 
 @njit(cache=True)
-def _append(
-    old: np.ndarray,
+def _fill(
+    rows: np.ndarray,
     waves: np.ndarray,
     others: tuple[np.ndarray, ...],
     last: np.ndarray,
     places: np.ndarray,
-) -> np.ndarray:
-    """`others` are the rows from `MISSING` on, which are not interpolated."""
-    rows = np.empty((len(old), old.shape[1], HISTORY + len(places)))
-    rows[:, :, :HISTORY] = old
-    for lead in range(old.shape[1]):
+) -> None:
+    """The new columns. `others` are the rows from `MISSING` on, which are not interpolated."""
+    for lead in range(rows.shape[1]):
         wave, band = rows[WAVE, lead], rows[BAND, lead]
         for column, place in enumerate(places, HISTORY):
             before = min(int(np.floor(place)), len(waves) - 1)
@@ -121,4 +120,3 @@ def _append(
                 value = values[before, lead] if before >= 0 else last[1 + row, lead]
                 rows[MISSING + row, lead, column] = value
             last[1 + row, lead] = values[-1, lead]
-    return rows

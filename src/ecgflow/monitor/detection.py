@@ -8,6 +8,7 @@ import numpy as np
 
 from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import ENVELOPE, ENVELOPE_DELAY, HISTORY, MISSING
+from ecgflow.monitor.copying import put
 from ecgflow.signal.conditioning import RATE
 
 LOOKAHEAD = 54
@@ -45,7 +46,8 @@ def detect_beats(
     for now in range(HISTORY, rows.shape[2]):
         if (first + now + 1) % STEP == 0:
             _update(envelope[:, now - STEP + 1 : now + 1], missing[:, now], extremes, levels)
-        in_force[now - HISTORY] = levels
+        for row in range(len(levels)):
+            put(in_force[now - HISTORY, row], levels[row])
         column = now - LOOKAHEAD
         at, sample = column + ENVELOPE_DELAY, first + column
         height = _pooled(envelope, at, levels)

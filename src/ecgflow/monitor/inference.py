@@ -7,6 +7,7 @@ from ecgflow.config.anomaly import Rules
 from ecgflow.kernels import njit
 from ecgflow.monitor.alerts import Alert
 from ecgflow.monitor.beat_features import BEAT_MEASURES, LEAD_MEASURES
+from ecgflow.monitor.copying import put
 from ecgflow.monitor.detection import BEAT_DELAY
 from ecgflow.monitor.features import FeatureExtractor, Features
 from ecgflow.monitor.networks import BEAT_CLASSES, LEAST_WEIGHT, LIMIT, LeadNetwork, MonitorModel
@@ -15,7 +16,8 @@ from ecgflow.monitor.rules import AlertRules
 
 _SECONDS_AT_ONCE = 120
 _SHARED = len(BEAT_CLASSES) + BEAT_MEASURES
-RHYTHM_LEAD_VALUES, RHYTHM_COMMON_VALUES = WINDOW_VALUES + LEAD_MEASURES, _SHARED + 2
+_PRESENT_VALUES, _PACE = WINDOW_VALUES + LEAD_MEASURES, 0.2
+RHYTHM_LEAD_VALUES, RHYTHM_COMMON_VALUES = _PRESENT_VALUES + WINDOW_VALUES - 2, _SHARED + 2
 
 
 class AlertStream:
@@ -58,6 +60,8 @@ class Predictor:
         (first, first_bias), (second, second_bias), (head, head_bias) = self._layers
         if not len(leads):
             return np.empty((0, len(head_bias)))
+        # An earlier model reads fewer of a lead's values.
+        leads = leads[:, :, : len(first) - common.shape[1]]
         values = np.concatenate([leads, common[:, None].repeat(leads.shape[1], 1)], 2)
         values = ((values - self._centre) * self._scale).clip(-LIMIT, LIMIT)
         hidden = np.maximum(values.reshape(-1, len(first)) @ first + first_bias, 0)
@@ -71,10 +75,14 @@ class Predictor:
 
 
 class RhythmInputs:
-    """Joins each second's window with the mean of the beats classified in it."""
+    """Joins each second's window with the mean of its beats, and of the windows before it.
+
+    The last tell an onset from what a patient always shows, and fibrillation from motion.
+    """
 
     def __init__(self, leads: int) -> None:
         self._recent = np.empty((0, 1 + _SHARED + leads * LEAD_MEASURES))
+        self._past = np.zeros((leads, WINDOW_VALUES))
 
     def __call__(
         self, features: Features, probabilities: np.ndarray
@@ -86,27 +94,33 @@ class RhythmInputs:
         beats = np.vstack([self._recent, new[~features.weak]])
         # Beats are at least a fifth of a second apart.
         self._recent = beats[-6 * (SECONDS + 1) :]
-        return _with_beats(features.second_times, features.second_leads, beats)
+        return _with_beats(features.second_times, features.second_leads, beats, self._past)
 
 
 @njit(cache=True)
 def _with_beats(
-    ends: np.ndarray, windows: np.ndarray, beats: np.ndarray
+    ends: np.ndarray, windows: np.ndarray, beats: np.ndarray, past: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     by_lead = np.zeros((len(ends), windows.shape[1], RHYTHM_LEAD_VALUES))
     common = np.zeros((len(ends), RHYTHM_COMMON_VALUES))
-    by_lead[:, :, :WINDOW_VALUES] = windows
     start = stop = 0
     for second, end in enumerate(ends):
         while stop < len(beats) and beats[stop, 0] <= end:
             stop += 1
         while start < stop and beats[start, 0] <= end - SECONDS + 0.5:
             start += 1
-        if start == stop:
-            continue
-        mean = beats[start:stop, 1:].sum(axis=0) / (stop - start)
-        common[second, :_SHARED] = mean[:_SHARED]
-        common[second, -2] = np.log(stop - start)
-        common[second, -1] = beats[start:stop, 1 + len(BEAT_CLASSES)].std()
-        by_lead[second, :, WINDOW_VALUES:] = mean[_SHARED:].reshape(-1, LEAD_MEASURES)
+        mean = np.zeros(beats.shape[1] - 1)
+        if start < stop:
+            for column in range(len(mean)):
+                mean[column] = beats[start:stop, 1 + column].mean()
+            put(common[second], mean[:_SHARED])
+            common[second, -2] = np.log(stop - start)
+            common[second, -1] = beats[start:stop, 1 + len(BEAT_CLASSES)].std()
+        for lead, out in enumerate(by_lead[second]):
+            window, own = windows[second, lead], past[lead]
+            put(out, window)
+            put(out[WINDOW_VALUES:], mean[_SHARED + lead * LEAD_MEASURES :][:LEAD_MEASURES])
+            put(own, own + _PACE * (window - own))
+            # The first value is 1 where a lead was present, so its mean is the weight of the rest.
+            put(out[_PRESENT_VALUES:], own[2:] / (own[0] + 1e-30))
     return by_lead, common

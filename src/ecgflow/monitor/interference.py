@@ -4,6 +4,7 @@ import numpy as np
 from scipy.signal import iirnotch
 
 from ecgflow.kernels import njit
+from ecgflow.monitor.copying import put
 from ecgflow.signal.mains import HUM_SECONDS, MAINS_HZ
 from ecgflow.signal.spikes import SPIKE_SWINGS
 
@@ -86,7 +87,7 @@ def _blank_spikes(
             shrink = (high - low) / (_SWING_SECONDS * fs)
             low, high = min(value, low + shrink), max(value, high - shrink)
             kept[i, lead], last, blanked, seen = value, value, 0, seen + 1
-        state[lead] = last, spike, blanked, seen, low, high
+        put(state[lead], (last, spike, blanked, seen, low, high))
     return kept, swings
 
 

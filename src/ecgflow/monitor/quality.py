@@ -42,7 +42,7 @@ def judge_leads(
             if _is_railed(raw[-2 * RATE :], own[_SIZE]):
                 continue
             # Means over half a second leave out a QRS.
-            baseline = raw[-4 * RATE :].copy().reshape(8, -1).sum(axis=1) / (RATE // 2)
+            baseline = np.array([raw[-n * RATE // 2 :][: RATE // 2].mean() for n in range(1, 9)])
             drift = np.nanmax(baseline) - np.nanmin(baseline)
             hiss = np.median(np.abs(wave[2:] - 2 * wave[1:-1] + wave[:-2]))
             hum = rows[HUM, lead, stop - RATE // 2 : stop].min()
@@ -53,10 +53,10 @@ def judge_leads(
             # A beat stands alone, and is sharper than a breath and taller than the hiss.
             if envelope.max() > max(least, 0.05 * now[_SIZE], 2 * hiss):
                 now += 1e-4 * now[_SIZE]
-                if own[_SIZE]:
-                    own *= np.clip(now / own, 0.2, 5.0) ** _PACE
-                else:
-                    own[:] = now
+                for n, value in enumerate(now):
+                    own[n] = (
+                        own[n] * min(max(value / own[n], 0.2), 5.0) ** _PACE if own[n] else value
+                    )
     return verdicts
 
 
@@ -74,7 +74,7 @@ def _compare(now: np.ndarray, usual: np.ndarray) -> int:
 @njit(cache=True)
 def _is_idle(raw: np.ndarray) -> bool:
     """Whether it flickers among a few of the converter's steps, with no slower wave in it."""
-    changes, span = np.abs(np.diff(raw)), np.ptp(raw)
+    changes, span = np.abs(raw[1:] - raw[:-1]), np.ptp(raw)
     steps = changes[changes > 1e-6 * span]
     return len(steps) > 0 and span < _FEW_STEPS * steps.min() and (changes**2).mean() > raw.var()
 

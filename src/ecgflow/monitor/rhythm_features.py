@@ -4,6 +4,7 @@ import numpy as np
 
 from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import ENVELOPE, HISTORY, MISSING, WAVE
+from ecgflow.monitor.copying import put
 from ecgflow.monitor.detection import USUAL, WEIGHT
 from ecgflow.signal.conditioning import RATE
 
@@ -51,8 +52,8 @@ def _describe(
             peak = _EDGES[1] + spectrum[_EDGES[1] : _EDGES[-5]].argmax()
             cycle = _SHORTEST_CYCLE + acf[_SHORTEST_CYCLE:_LONGEST_CYCLE].argmax()
             skew, kurtosis, busy = _moments(wave)
-            _, slope_kurtosis, steep = _moments(np.diff(wave))
-            out[:_MEASURES] = (
+            _, slope_kurtosis, steep = _moments(wave[1:] - wave[:-1])
+            measures = (
                 1.0,
                 known[WEIGHT],
                 np.log(spread / known[USUAL] + 0.01),
@@ -71,6 +72,7 @@ def _describe(
                 np.log(slope_kurtosis),
                 steep,
             )
+            put(out, measures)
             for band in range(len(_EDGES) - 1):
                 fraction = spectrum[_EDGES[band] : _EDGES[band + 1]].sum() / total
                 out[_MEASURES + band] = np.log(fraction + 1e-3)

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -16,8 +17,6 @@ from ecgflow.monitor.alerts import (
     MERGE_SECONDS,
     PAUSE,
     RATE_BEATS,
-    RUN_BEATS,
-    RUN_INTERVAL,
     TACHYCARDIA,
     VENTRICULAR,
     VENTRICULAR_FIBRILLATION,
@@ -30,13 +29,18 @@ from ecgflow.monitor.detection import BEAT_DELAY
 from ecgflow.monitor.features import Features
 from ecgflow.monitor.quality import DEAD, DRIFTING, NOISY, OVERLOADED, QUIET
 from ecgflow.monitor.rhythm_features import SECONDS
+from ecgflow.monitor.runs import Run
 
 _PAUSE_SECONDS = 3.0
-_SLOW_BEATS, _FAST_BEATS, _LONG_RUN_BEATS = RATE_BEATS[BRADYCARDIA], RATE_BEATS[TACHYCARDIA], 5
+_SLOW_BEATS, _FAST_BEATS = RATE_BEATS[BRADYCARDIA], RATE_BEATS[TACHYCARDIA]
 # A rate that hovers about its limit is one episode, until it is this far within it.
-_HYSTERESIS = 0.08
+_HYSTERESIS = 0.12
+# Fewer beats make a tachycardia if they are this far over the limit.
+_BURST_BEATS, _BURST_EXCESS = 9, 0.15
 _SECONDS_AVERAGED, _ARTEFACT_SECONDS = 4, 3
 _SETTLING_BEATS = 6
+# Beats this slow rule a tachycardia out, unless none has come for this long.
+_UNHURRIED_RATE, _SILENT_SECONDS = 90, 2.0
 # A stream is taken for an ECG after this many sure beats, and lost if they are this far apart.
 _FIRST_BEATS, _SURE_BEAT, _FIRST_BEAT_SECONDS = 3, 0.8, 7.0
 # An amplifier may pass no beats for this long after its signal looks calm again.
@@ -44,18 +48,15 @@ _RECOVERY_SECONDS, _RECOVERY_FROM_DEAD_SECONDS = 8.0, 30.0
 # So soon after a ventricular rhythm or a pause, silence is the heart's, and drift a shock's.
 _AFTERMATH_SECONDS = 20.0
 _RHYTHMS = (BRADYCARDIA, TACHYCARDIA, ATRIAL_FIBRILLATION)
-_Beats = deque[tuple[float, float]]
-"""Each beat's time, and the probability that it is ventricular."""
 
 
 class AlertRules:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self.episodes = Episodes()
-        self._run: _Beats = deque(maxlen=RUN_BEATS)
-        self._long_run: _Beats = deque(maxlen=_LONG_RUN_BEATS)
+        self._run = Run()
         self._slow: deque[float] = deque(maxlen=_SLOW_BEATS)
-        self._fast: _Beats = deque(maxlen=_FAST_BEATS)
+        self._fast: deque[tuple[float, float]] = deque(maxlen=_FAST_BEATS)
         self._atria = AtrialRhythm()
         self._rhythms: deque[Sequence[float]] = deque(maxlen=_SECONDS_AVERAGED)
         self._artefacts: deque[float] = deque([0.0], maxlen=_ARTEFACT_SECONDS)
@@ -97,8 +98,8 @@ class AlertRules:
             if self._sure_beats:
                 self._slow.append(time)
         # The waves of a very fast run are doubtful beats.
-        if none < 0.5 or not weak:
-            self._long_run.append((time, ventricular))
+        if (none < 0.5 or not weak) and self._beats >= _SETTLING_BEATS:
+            self._run.add(time, ventricular, none)
         if none > 0.5:
             return
         self._beats += 1
@@ -112,7 +113,7 @@ class AlertRules:
         if is_abnormal:
             self.episodes.hold(ABNORMAL, now, abnormal + ventricular, time, time)
         if is_settled:
-            self._check_runs(now, time, ventricular)
+            self._check_run(now)
         self._fast.append((time, ventricular))
         if VENTRICULAR_FIBRILLATION not in self.episodes:
             self._check_slow(now)
@@ -121,40 +122,41 @@ class AlertRules:
                 onset = time - self._atria.seconds
                 self.episodes.hold(ATRIAL_FIBRILLATION, now, 1.0, onset, time)
 
-    def _check_runs(self, now: float, time: float, ventricular: float) -> None:
-        self._run.append((time, ventricular))
-        if (chances := _if_fast(self._run)) and min(chances) > self._rules.run_beat:
-            self._hold_run(now, math.prod(chances) ** (1 / RUN_BEATS), self._rules.run, self._run)
-        score = sum(_if_fast(self._long_run)) / _LONG_RUN_BEATS
-        if score > self._rules.long_run and ventricular > 0.5:
-            self._hold_run(now, score, 0.0, self._long_run)
-
-    def _hold_run(self, now: float, score: float, least: float, run: _Beats) -> None:
+    def _check_run(self, now: float) -> None:
+        if not (chances := self._run.fast_chances()) or chances[-1] <= self._rules.run_beat:
+            return
         # The waves of flutter pass for beats.
         going = [kind for kind in VENTRICULAR if kind in self.episodes]
-        if going or score > least:
+        is_held = going and min(chances) > self._rules.run_beat
+        if is_held or self._run.is_as_sure_as(self._rules.run):
             kind = going[0] if going else VENTRICULAR_TACHYCARDIA
-            self.episodes.hold(kind, now, score, run[0][0], run[-1][0])
+            score = math.prod(chances) ** (1 / len(chances))
+            self.episodes.hold(kind, now, score, self._run.onset, now - BEAT_DELAY)
 
     def _check_slow(self, now: float) -> None:
-        if len(self._slow) < _SLOW_BEATS or self._disturbed_at > self._slow[0]:
+        times = self._slow
+        if len(times) < _SLOW_BEATS or self._disturbed_at > times[0]:
             return
-        first, last, limit = self._slow[0], self._slow[-1], self._rules.bradycardia
-        limit *= 1 + _HYSTERESIS * (BRADYCARDIA in self.episodes)
-        rate = 60 * (_SLOW_BEATS - 1) / (last - first)
+        limit = self._rules.bradycardia * (1 + _HYSTERESIS * (BRADYCARDIA in self.episodes))
         # One pause or missed beat among ordinary ones is no bradycardia.
-        if rate < limit and sum(b - a > 60 / limit for a, b in pairwise(self._slow)) > 1:
-            self.episodes.hold(BRADYCARDIA, now, rate, first, last)
+        if _rate(times) < limit and sum(b - a > 60 / limit for a, b in pairwise(times)) > 1:
+            self.episodes.hold(BRADYCARDIA, now, _rate(times), times[0], times[-1])
 
     def _check_fast(self, now: float) -> None:
-        first, last = self._fast[0][0], self._fast[-1][0]
-        if len(self._fast) < _FAST_BEATS:
-            return
-        rate = 60 * (_FAST_BEATS - 1) / (last - first)
-        if rate > self._rules.tachycardia * (1 - _HYSTERESIS * (TACHYCARDIA in self.episodes)):
-            is_ventricular = sum(chance for _, chance in self._fast) > _FAST_BEATS / 2
-            if not (is_ventricular and VENTRICULAR_TACHYCARDIA in self.episodes):
-                self.episodes.hold(TACHYCARDIA, now, rate, first, last)
+        beats, limit = list(self._fast), self._rules.tachycardia
+        for count, excess in ((_FAST_BEATS, 0), (_BURST_BEATS, _BURST_EXCESS)):
+            if len(beats) < count:
+                continue
+            times, chances = zip(*beats[-count:], strict=True)
+            rate, usual = _rate(times), 60 / median(b - a for a, b in pairwise(times))
+            # A few beats too many do not raise it, and a few too few do not end it.
+            if TACHYCARDIA in self.episodes and count == _FAST_BEATS:
+                is_fast = max(rate, usual) > limit * (1 - _HYSTERESIS)
+            else:
+                is_fast = rate > limit * (1 + excess) and usual > limit
+            is_covered = VENTRICULAR_TACHYCARDIA in self.episodes and sum(chances) > count / 2
+            if is_fast and not is_covered:
+                self.episodes.hold(TACHYCARDIA, now, rate, times[0], times[-1])
 
     def _lose(self, now: float, onset: float) -> None:
         self.episodes.hold(LOST, now, 1.0, onset, now)
@@ -165,7 +167,7 @@ class AlertRules:
         if was_off:
             self._atria = AtrialRhythm()
         self._sure_beats *= self._sure_beats >= _FIRST_BEATS
-        for recent in (self._run, self._long_run, self._slow, self._fast):
+        for recent in (self._run, self._slow, self._fast):
             recent.clear()
 
     def _second(self, now: float, quality: int, probabilities: Sequence[float]) -> None:
@@ -174,8 +176,12 @@ class AlertRules:
             self._disturbed_at = now
         self._dead_seconds += quality == OVERLOADED
         # To the network, asystole is much like faint noise.
-        self._is_heart = quality == QUIET or (in_aftermath and quality < NOISY)
+        is_quiet = quality == QUIET and self._has_shown_ecg
+        self._is_heart = is_quiet or (in_aftermath and quality < NOISY)
         self._artefacts.append(0.0 if self._is_heart else sum(probabilities[3:]))
+        if self._artefacts[-1] > self._rules.artefact:
+            self._run.clear()
+            self._fast.clear()
         self._rhythms.append(probabilities[1:3])
         tachycardia, fibrillation = (
             sum(values) / _SECONDS_AVERAGED for values in zip(*self._rhythms, strict=True)
@@ -193,7 +199,8 @@ class AlertRules:
                 0.6 if going else tachycardia
             )
             kind = VENTRICULAR_FIBRILLATION if worse else VENTRICULAR_TACHYCARDIA
-            self._emergency(kind, now, self._ventricular, now - 5, now - 3)
+            if worse or going or not self._beats_unhurried(now):
+                self._emergency(kind, now, self._ventricular, now - 5, now - SECONDS)
         if self._has_shown_ecg:
             self._silent_since = min(self._silent_since, now)
             self._check_pause(now, now - BEAT_DELAY, is_over=False)
@@ -202,6 +209,12 @@ class AlertRules:
             and self._ventricular < self._rules.rhythm_going
         ):
             self._lose(now, 0.0)
+
+    def _beats_unhurried(self, now: float) -> bool:
+        """To the network, a new and wide shape can be a tachycardia at any rate."""
+        if len(self._slow) < _SLOW_BEATS or now - self._slow[-1] > _SILENT_SECONDS:
+            return False
+        return _rate(self._slow) < _UNHURRIED_RATE
 
     def _check_pause(self, now: float, silent_until: float, is_over: bool) -> None:
         since = self._silent_since
@@ -226,7 +239,5 @@ class AlertRules:
         self._emergency_at = now
 
 
-def _if_fast(run: _Beats) -> list[float]:
-    """Its probabilities, if it is full and its beats come at over 100 a minute."""
-    is_fast = len(run) == run.maxlen and run[-1][0] - run[0][0] < (len(run) - 1) * RUN_INTERVAL
-    return [chance for _, chance in run] if is_fast else []
+def _rate(times: Sequence[float]) -> float:
+    return 60 * (len(times) - 1) / (times[-1] - times[0])

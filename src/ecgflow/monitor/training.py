@@ -37,7 +37,7 @@ _MATCH_SECONDS = 0.15
 # A bedside monitor must sound within this time of what it saw.
 _ALARM_SECONDS = 10
 _NOT_VENTRICULAR_RHYTHM = (1, 0, 0, 1)
-_BEAT_TARGET = {"N": 1, "Q": 1, "S": 2, "F": -1, "V": 3}
+_BEAT_TARGET = {"N": 1, "Q": 1, "S": 2, "F": 2, "V": 3}
 
 
 @dataclass(frozen=True)
@@ -125,10 +125,27 @@ def alarm_rhythm_examples(
     before = alarm.time_s - features.second_times
     if not alarm.is_true:
         classes, seconds = _NOT_VENTRICULAR_RHYTHM, _ALARM_SECONDS
+    elif alarm.kind == VENTRICULAR_FIBRILLATION:
+        classes, seconds = (0, 1, 1, 0), 3
     else:
         classes, seconds = ((1, 1, 1, 0), 2) if alarm.kind in VENTRICULAR else ((1, 0, 0, 0), 4)
     allowed, rows = np.tile(classes, (len(before), 1)), np.flatnonzero(before < seconds)
     return _examples(patient, *_rhythm_inputs(features, beats), allowed, rows.repeat(2))
+
+
+def calm_beat_examples(patient: str, features: Features) -> Examples:
+    """Of a strip with no ventricular beat."""
+    allowed = np.tile((1, 1, 1, 0), (len(features.weak), 1))
+    odd = features.beat_leads[:, :, LIKENESS].max(axis=1) < 0.8
+    rows = _draw([odd, ~odd], [30, 3])
+    return _examples(patient, features.beat_leads, features.beat_common, allowed, rows)
+
+
+def calm_rhythm_examples(patient: str, features: Features, beats: Predictor) -> Examples:
+    allowed = np.tile(_NOT_VENTRICULAR_RHYTHM, (len(features.lost), 1))
+    return _examples(
+        patient, *_rhythm_inputs(features, beats), allowed, np.arange(3, len(allowed), 2)
+    )
 
 
 def _rhythm_inputs(features: Features, beats: Predictor) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,7 @@ def records_used(anomaly: Anomaly) -> dict[str, list[str]]:
     used = {name: [*one.records, *one.test_records] for name, one in anomaly.experiments.items()}
     for name, monitor in anomaly.monitors.items():
         used[name] = [*monitor.beat_records, *monitor.rhythm_records, *monitor.alarms]
-        used[name] += chain(*monitor.tests.values())
+        used[name] += chain(monitor.calm_strips, *monitor.tests.values())
     return used
 
 
@@ -78,10 +78,11 @@ def _monitor_runs(name: str, monitor: MonitorExperiment, planning: Planning) -> 
     beats, rhythms = planning.select(monitor.beat_records), planning.select(monitor.rhythm_records)
     tested = {test: planning.select(groups) for test, groups in monitor.tests.items()}
     others = [entry for entries in tested.values() for entry in entries]
-    alarms = planning.select(monitor.alarms)
-    if not all(entry.reader for entry in alarms):
-        raise EcgflowError(f"In monitor {name}, `alarms` takes sources such as challenge-2015.")
-    entries = list({entry.id: entry for entry in [*beats, *rhythms, *others, *alarms]}.values())
+    alarms, calm = planning.select(monitor.alarms), planning.select(monitor.calm_strips)
+    strips = [*alarms, *calm]
+    if not all(entry.reader for entry in strips):
+        raise EcgflowError(f"In monitor {name}, `alarms` and `calm_strips` take sources of strips.")
+    entries = list({entry.id: entry for entry in [*beats, *rhythms, *others, *strips]}.values())
     need_beat_labels(name, [*beats, *others, *(entry for entry in rhythms if entry.reader)])
     people = [{entry.patient for entry in side} for side in (beats, rhythms, others)]
     refuse_leak(name, people[0], people[1])
@@ -94,7 +95,11 @@ def _monitor_runs(name: str, monitor: MonitorExperiment, planning: Planning) -> 
         trainer="train.monitor.train",
         entries=entries,
         tests={test: frozenset(entry.id for entry in chosen) for test, chosen in tested.items()},
-        settings={"experiment": monitor, "left_out_in_turn": [entry.id for entry in rhythms]},
+        settings={
+            "experiment": monitor,
+            "left_out_in_turn": [entry.id for entry in rhythms],
+            "calm": [entry.id for entry in calm],
+        },
         counts=["experiment.seeds"],
         reads=["recording"],
         uses_torch=True,

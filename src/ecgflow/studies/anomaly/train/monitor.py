@@ -25,6 +25,8 @@ from ecgflow.monitor.training import (
     alarm_beat_examples,
     alarm_rhythm_examples,
     beat_examples,
+    calm_beat_examples,
+    calm_rhythm_examples,
     fit_network,
     new_model,
     rhythm_examples,
@@ -32,6 +34,9 @@ from ecgflow.monitor.training import (
 from ecgflow.studies.anomaly.metrics import run_metrics
 
 _SECONDS_A_READ = 3600
+_NORMAL, _NOISY, _OTHER = "verdict:normal", "verdict:noisy", "verdict:other"
+# Most strips are clean, and teach little.
+_CALM_EVERY = 3
 # Many true alarms of a rate are for fewer beats than ours count, or for milder rates.
 _CLOSER_LIMITS = {"bradycardia": 46, "tachycardia": 125}
 
@@ -42,7 +47,12 @@ def train(run: Run, recorder: Recorder) -> None:
     trained = [e for e in run.entries if e.id not in run.test_records and not e.reader]
     alarms = [
         (strip.patient, extract(strip.samples, strip.fs), Alarm.ending(strip))
-        for _, strip in _alarms(run, "train")
+        for _, strip in _strips(run, "train")
+    ]
+    calm = [
+        (strip, extract(strip.samples[:, :2], strip.fs))
+        for number, (_, strip) in enumerate(_strips(run, "train", calm=True))
+        if _NOISY in strip.labels or (number % _CALM_EVERY == 0 and _OTHER not in strip.labels)
     ]
     in_turn = [entry for entry in trained if entry.id in run.settings["left_out_in_turn"]]
     people = {entry.patient for entry in in_turn}
@@ -57,10 +67,16 @@ def train(run: Run, recorder: Recorder) -> None:
     model = new_model(experiment, recorder.simulated)
     examples = [beat_examples(*version) for version in augmented if version[0] not in people]
     examples += [alarm_beat_examples(*alarm) for alarm in alarms]
+    examples += [
+        calm_beat_examples(strip.patient, features)
+        for strip, features in calm
+        if strip.labels & {_NORMAL, _NOISY}
+    ]
     fit_network("beats", model.beats, examples, experiment.beat_training, trainer)
     beats = Predictor(model.beats)
     examples = [rhythm_examples(*version, beats) for version in augmented]
     examples += [alarm_rhythm_examples(*alarm, beats) for alarm in alarms]
+    examples += [calm_rhythm_examples(strip.patient, features, beats) for strip, features in calm]
     del augmented
 
     tables = []
@@ -89,24 +105,24 @@ def _labelled(entry: CacheEntry) -> tuple[Recording, Annotations]:
     return cache.recording(), cache.labels()
 
 
-def _alarms(run: Run, partition: str) -> Iterator[tuple[str, Strip]]:
+def _strips(run: Run, partition: str, calm: bool = False) -> Iterator[tuple[str, Strip]]:
     for entry in run.entries:
-        if entry.reader:
+        if entry.reader and (entry.id in run.settings["calm"]) == calm:
             cache = RecordCache(entry.folder)
             if "partition" not in cache:
-                raise EcgflowError(f"{entry.source} holds no alarms; leave it out of `alarms`.")
+                raise EcgflowError(f"{entry.source} holds no strips to train a monitor on.")
             yield from ((entry.source, strip) for strip in stored_strips(cache, partition))
 
 
 def _variants(model: MonitorModel, leads: int) -> dict[str, tuple[int, Rules]]:
     rules = Rules(**model.about["rules"])
-    no_runs = rules.model_copy(update={"run_beat": 1.0, "long_run": 1.0})
+    no_runs = rules.model_copy(update={"run_beat": 1.0})
     return {"main": (leads, rules), "one-lead": (1, rules), "rhythm-only": (leads, no_runs)}
 
 
 def _evaluate_alarms(model: MonitorModel, run: Run, partition: str) -> list[pd.DataFrame]:
     tables, name = [], f"{run.experiment}-alarms" + "-validation" * (partition != "test")
-    for source, strip in _alarms(run, partition):
+    for source, strip in _strips(run, partition):
         alarm, record = Alarm.ending(strip), f"{source}/{strip.name}"
         who = {"patient": f"{source}/{strip.patient}", "record": record, "partition": "test"}
         variants = _variants(model, leads := strip.samples.shape[1])
