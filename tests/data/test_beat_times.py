@@ -202,6 +202,7 @@ def timing_model(monkeypatch):
         times = np.nancumsum(intervals)
         labels = np.where(intervals < 0.65, "S", "N")
         called = {"predicted": labels, "confidence": np.full(len(times), 0.9)}
+        called |= {f"p_{name}": 1.0 * (labels == name) for name in "NSVFQ"}
         return called, np.where(times > 400, "AFIB", "N")
 
     monkeypatch.setattr(beat_times, "label_beat_times", label)

@@ -164,7 +164,7 @@ def test_every_output_gives_the_burden_or_says_that_it_was_not_assessed(
     output = CliRunner().invoke(app, ["annotate", f"{tmp_path}/a", "--out", str(tmp_path)]).output
     summary = json.loads((tmp_path / "a.summary.json").read_text())
     beats = pd.read_csv(tmp_path / "a.beats.csv")
-    assert list(beats)[-1] == "rhythm"
+    assert list(beats)[-3:] == ["rhythm", "group", "reviewed"]
     with browser_page() as page:
         page.goto((tmp_path / "a.html").as_uri())
         tile = page.locator("#AF").inner_text()

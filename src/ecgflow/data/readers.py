@@ -52,6 +52,16 @@ def open_file(path: Path, fs: float | None = None, lead: str | None = None) -> R
     return replace(recording, notes=notes + recording.notes)
 
 
+def reopen_file(path: Path, fs: float | None, channels: list[Channel]) -> Recording:
+    """With the `channels` that `open_file` gave before, which spares the search for them."""
+    with reading("file"):
+        source = _open_source(path.absolute(), fs)
+    by_index = {channel.index: channel for channel in source.channels}
+    with reading("signal"):
+        recording = source.load([by_index[channel.index] for channel in channels])
+    return replace(recording, channels=channels)
+
+
 def open_array(samples: ArrayLike, fs: float | None) -> Recording:
     """One lead, or samples by one or two leads, in any unit, at `fs` Hz. NaN marks a gap."""
     values = np.asarray(samples)

@@ -115,7 +115,7 @@ def _from_recording(
         names=[beat_name(name, time) for time in times[chosen]],
         facets={facet: values[chosen] for facet, values in facets.items()},
         details=dict(details.round(4).items()),
-        warning="The model was trained on simulated data" if found.simulated_model else "",
+        warning="The model was trained on simulated data" if found.facts.simulated_model else "",
         notes=[*found.notes, *notes, f"{shown} Predicted classes are model-labelled."],
     )
 

@@ -10,24 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecgflow.data.outputs import Outputs
 from ecgflow.data.recording import Recording
 from ecgflow.errors import EcgflowError
-from ecgflow.holter.episodes import joined
-from ecgflow.holter.files import ANNOTATOR, as_csv, as_wfdb
 from ecgflow.holter.findings import Findings
-from ecgflow.holter.limits import limits
-from ecgflow.holter.page import duration, percent, render_page
+from ecgflow.holter.notes import notes
 from ecgflow.holter.periods import periods
+from ecgflow.holter.results import write_results
+from ecgflow.holter.review.overlays import cut_overlays
+from ecgflow.holter.review.places import places_of
 from ecgflow.holter.rhythms import RHYTHMS
+from ecgflow.holter.stored import Facts, Origin, Stored
 from ecgflow.holter.timeline import Timeline
+from ecgflow.holter.wording import duration, percent
 from ecgflow.learning.labelling import Labelled
-from ecgflow.storage import as_json
 
-FORMAT = 1
 PACKAGED_MODEL = Path(__file__).with_name("model")
-SUFFIXES = ("beats.csv", ANNOTATOR, "summary.json", "html")
-_FEW_BEATS = 10
 
 
 @dataclass(frozen=True)
@@ -43,21 +40,18 @@ class Annotation:
     name: str
     path: Path
     timeline: Timeline
-    reader_notes: list[str]
-    simulated_model: bool
+    facts: Facts
     source: Callable[[], str]
     """Gives a digest of the input, by which `write` knows its own earlier results."""
     ecg: Ecg | None = None
     """None if the input held beat times alone."""
-    start: time | None = None
-    """The time of day at 0 s, if the file tells."""
-    packaged_model: bool = False
+    given_fs: float | None = None
 
     @property
     def beats(self) -> pd.DataFrame:
         """A row a beat: `sample` (at the recording's rate), `time_s`, `label` (its AAMI class),
-        `confidence` (0 to 1), `rr_s` (NaN after an unreadable stretch), class probabilities, and
-        `rhythm` (empty in an unreadable stretch).
+        `confidence` (0 to 1), `rr_s` (NaN after an unreadable stretch), class probabilities,
+        `rhythm` (empty in an unreadable stretch), `group`, and `reviewed` (false).
         """
         return self.timeline.beats
 
@@ -97,9 +91,12 @@ class Annotation:
     @property
     def is_ecg(self) -> bool:
         """False for a signal that is something else. A flat one is only empty."""
-        if self.ecg is None:
-            return True
-        return self.ecg.labelled.found.is_ecg or set(self.timeline.reasons) <= {"missing"}
+        return self.facts.is_ecg
+
+    @property
+    def start(self) -> time | None:
+        """The time of day at 0 s, if the file tells."""
+        return self.facts.start
 
     @property
     def headline(self) -> str:
@@ -117,40 +114,7 @@ class Annotation:
     @cached_property
     def notes(self) -> list[str]:
         """Warnings for whoever reads the labels."""
-        notes, count = list(self.reader_notes), len(self.beats)
-        readable = self.timeline.readable_seconds
-        if self.simulated_model:
-            notes.append("The model was trained on simulated data: its labels support no claim.")
-        if self.ecg and (rate := self.labelled.found.racing_rate):
-            notes.append(
-                f"The signal repeats about {round(rate, -1):.0f} times a minute, too fast for a "
-                "human heart. If those are beats, most are missed and no rate or label holds; "
-                "check the sampling rate."
-            )
-        if not self.is_ecg:
-            return [*notes, "This signal is no ECG, or too noisy to be recognised as one."]
-        if self.ecg is None:
-            notes.append(
-                "These labels come from timing alone, which cannot tell S from V for sure. "
-                "A pause may be a beat that the device missed. Confirm any finding on an ECG."
-            )
-        if self.timeline.sustained is None:
-            notes.append(
-                "Atrial fibrillation and flutter were not assessed, since this model does not "
-                "name them: the rhythm N does not rule them out."
-            )
-        if len(self.timeline.unreadable):
-            why = "(flat, missing or noisy); beats there are missed, or labelled Q"
-            notes.append(
-                f"{self.seconds - readable:,.2f} s of {self.seconds:,.1f} s are unreadable "
-                f"{why if self.ecg else '(gaps, or intervals that no heart makes)'}."
-            )
-        if count < _FEW_BEATS:
-            notes.append(
-                f"The {readable:.1f} s of readable signal hold too few beats ({count}) "
-                "to compare with each other, so any labels are uncertain."
-            )
-        return notes
+        return notes(self.facts, self.timeline)
 
     @cached_property
     def periods(self) -> dict[str, Any]:
@@ -160,41 +124,21 @@ class Annotation:
     def write(self, folder: Path | str, recipe: str = "") -> Path:
         """Write `NAME.beats.csv`, `NAME.ecgflow`, `NAME.summary.json`; return `NAME.html`.
 
-        By `recipe`, a cohort knows what is done; see `Outputs`.
+        They follow any `NAME.edits.json` there. By `recipe`, a cohort knows what is done.
 
         Raises:
             EcgflowError: If one is there already, unless this input gave it and it is unedited.
         """
-        summary = as_json(self._about() | self.timeline.as_dict())
-        contents = as_csv(self.beats), as_wfdb(self.timeline), summary, self._page().encode()
-        outputs = Outputs(Path(folder, f"{self.name}.html"), self.source(), recipe)
-        outputs.write({f"{self.name}.{s}": c for s, c in zip(SUFFIXES, contents, strict=True)})
-        return outputs.page
-
-    def _page(self) -> str:
-        about, drawn = self._about() | {"name": self.name}, self.timeline
-        if self.ecg is None:
-            return render_page(about, drawn, joined(self.episodes))
-        episodes = self.episodes
-        if self.recording.skips:
-            # The page draws the signal with any long gaps shortened, but tells the true time.
-            drawn = drawn.off_clock(self.recording)
-            episodes = drawn.episodes.assign(resumes=episodes["resumes"])
-        return render_page(about, drawn, joined(episodes), (self.recording, self.labelled.signal))
-
-    def _about(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "fs": self.timeline.fs,
-            "seconds": self.seconds,
-            "start_time": self.start,
-            "leads": self.recording.lead_names if self.ecg else [],
-            "timing_only": self.ecg is None,
-            "is_ecg": self.is_ecg,
-            "notes": self.notes,
-            "limits": limits(self.packaged_model, self.ecg is None),
-            **self.periods,
-        }
+        line, ecg, overlays = self.timeline, None, None
+        if self.ecg:
+            ecg = recording, signal = self.recording, self.labelled.signal
+            times = self.labelled.samples / recording.fs
+            overlays = cut_overlays(signal.samples, signal.rate, times, line.called["group"])
+        paths = places_of(self.path, Path(folder)) if self.path.name else []
+        origin = Origin(self.source(), paths, self.given_fs, recipe)
+        page = Path(folder, f"{self.name}.html")
+        write_results(page, Stored(line, self.facts, origin, overlays), ecg)
+        return page
 
     def _needed_ecg(self) -> Ecg:
         if self.ecg is None:

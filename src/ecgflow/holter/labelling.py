@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,10 @@ from ecgflow.data.recording import Recording
 from ecgflow.errors import EcgflowError
 from ecgflow.holter.annotation import PACKAGED_MODEL, Annotation, Ecg
 from ecgflow.holter.findings import LABELS
+from ecgflow.holter.review.apply import apply_edits
+from ecgflow.holter.review.groups import group_beats
 from ecgflow.holter.source import digest_later
+from ecgflow.holter.stored import Facts
 from ecgflow.holter.timeline import Timeline
 from ecgflow.keys import digest
 from ecgflow.learning import beat_times
@@ -63,7 +67,8 @@ def annotate_file(
     recording = with_unit(open_file(path, fs, lead), unit)
     name = recording.path.stem if recording.path.is_file() else recording.path.name
     source = digest_later(recording.path)
-    return annotate_recording(name, source, recording, classifier, beats, cores)
+    result = annotate_recording(name, source, recording, classifier, beats, cores)
+    return replace(result, given_fs=fs)
 
 
 def annotate_recording(
@@ -114,10 +119,21 @@ def _annotation(
     classifier: Classifier,
     ecg: Ecg | None = None,
 ) -> Annotation:
-    spec, is_packaged = classifier.spec, classifier.spec == _packaged_spec()
-    return Annotation(
-        name, read.path, timeline, read.notes, spec.simulated, source, ecg, read.start, is_packaged
+    as_read = timeline.off_clock(ecg.recording) if ecg else timeline
+    groups = group_beats(as_read, ecg.labelled.signal if ecg else None)
+    timeline = apply_edits(replace(timeline, called=timeline.called | {"group": groups}), [])
+    facts = Facts(
+        # A channel's label may be personal.
+        channels=[replace(one, label="") for one in ecg.recording.channels] if ecg else [],
+        start=read.start,
+        is_ecg=not ecg or ecg.labelled.found.is_ecg or set(timeline.reasons) <= {"missing"},
+        racing_rate=ecg.labelled.found.racing_rate if ecg else None,
+        reader_notes=read.notes,
+        simulated_model=classifier.spec.simulated,
+        packaged_model=classifier.spec == _packaged_spec(),
+        names_rhythms=timeline.sustained is not None,
     )
+    return Annotation(name, read.path, timeline, facts, source, ecg)
 
 
 @cache

@@ -24,6 +24,7 @@ from ecgflow.holter.strips import (
     tachogram,
 )
 from ecgflow.holter.timeline import Timeline
+from ecgflow.holter.wording import clock, duration, percent
 from ecgflow.report.templates import render
 from ecgflow.signal.conditioning import Conditioned
 
@@ -33,20 +34,6 @@ KINDS = ("V run", "V couplet", "S run", "S couplet", "pause")
 _BEAT_SECONDS = 0.15
 
 Rows = list[dict[str, Any]]
-
-
-def clock(seconds: float) -> str:
-    minutes, second = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02d}:{second:02d}"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 60 else clock(round(seconds))
-
-
-def percent(value: float) -> str:
-    """What is there is never shown as none."""
-    return "<0.1%" if 0 < value < 0.1 else f"{value:.1f}%"
 
 
 @dataclass

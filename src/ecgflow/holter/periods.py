@@ -75,6 +75,7 @@ class _Figures:
             "v_burden_percent": 100 * np.sum(labels == "V") / beats if beats else np.nan,
             "s_burden_percent": 100 * np.sum(labels == "S") / beats if beats else np.nan,
             "af_burden_percent": 100 * in_af / readable if af_assessed and readable else np.nan,
+            "reviewed_percent": 100 * line.reviewed[own].sum() / max(1, beats),
             **time_domain(normal),
             **band_powers(line.times[own], normal),
         }

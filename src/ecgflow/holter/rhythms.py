@@ -6,7 +6,7 @@ MIT-BIH and Long-Term AF databases: from the first ectopic beat to the last.
 
 import numpy as np
 
-from ecgflow.signal.gaps import PAUSE_SECONDS
+from ecgflow.signal.stretches import PAUSE_SECONDS
 
 RHYTHMS = {
     "AFIB": "atrial fibrillation",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,10 @@ from ecgflow.data.recording import Recording
 from ecgflow.holter.episodes import atrial_burden, beat_spans, find_episodes
 from ecgflow.holter.findings import Findings, findings
 from ecgflow.holter.rhythms import beat_rhythms, in_a_row
-from ecgflow.learning.labelling import Labelled
 from ecgflow.signal.stretches import merged, no_stretches, touched, within, without
+
+if TYPE_CHECKING:
+    from ecgflow.learning.labelling import Labelled
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Timeline:
     found_flutter: np.ndarray = field(default_factory=no_stretches)
 
     @classmethod
-    def of_recording(cls, recording: Recording, labelled: Labelled) -> "Timeline":
+    def of_recording(cls, recording: Recording, labelled: "Labelled") -> "Timeline":
         return cls(
             recording.fs,
             recording.length / recording.fs,
@@ -97,7 +99,8 @@ class Timeline:
             "confidence": confidence,
             "rr_s": intervals,
         }
-        return pd.DataFrame(columns | called | {"rhythm": rhythms})
+        last = {name: called.pop(name) for name in ("group", "reviewed") if name in called}
+        return pd.DataFrame(columns | called | {"rhythm": rhythms} | last)
 
     @cached_property
     def unreadable_table(self) -> pd.DataFrame:
@@ -107,6 +110,15 @@ class Timeline:
     @property
     def readable_seconds(self) -> float:
         return self.seconds - float(np.diff(self.unreadable).sum())
+
+    @property
+    def reviewed(self) -> np.ndarray:
+        return self.called.get("reviewed", np.zeros(len(self.samples), bool))
+
+    @property
+    def reviewed_percent(self) -> float:
+        """Of the beats that are counted."""
+        return 100 * int(self.reviewed.sum()) / max(1, sum(self.findings.counts.values()))
 
     @cached_property
     def findings(self) -> Findings:

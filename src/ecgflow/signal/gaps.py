@@ -7,9 +7,8 @@ from ecgflow.signal.conditioning import BLOCK, Conditioned
 from ecgflow.signal.detection import FoundBeats
 from ecgflow.signal.outline import BLOCKS_A_SECOND, HIGH, LOW, SMALLEST_STEP, outline
 from ecgflow.signal.sliding import running_quantile, runs
-from ecgflow.signal.stretches import merged, touched, within, without
+from ecgflow.signal.stretches import PAUSE_SECONDS, merged, touched, within, without
 
-PAUSE_SECONDS = 2.0
 _SECOND = BLOCKS_A_SECOND
 _T_WAVE_OVER, _BEFORE_QRS, _AFTER_QRS = 0.6, 0.2, 0.25
 # In heights of a QRS: a wave taller than a P wave, unrest greater than atrial fibrillation's,

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+PAUSE_SECONDS = 2.0
+
 
 def no_stretches() -> np.ndarray:
     return np.empty((0, 2))

@@ -9,15 +9,19 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ecgflow.data.formats.sheet import plain
-from ecgflow.data.outputs import Outputs, input_digest
+from ecgflow.data.outputs import input_digest
 from ecgflow.data.recording import RecordError
 from ecgflow.errors import EcgflowError
-from ecgflow.holter.annotation import FORMAT, SUFFIXES, Annotation
+from ecgflow.holter.annotation import Annotation
 from ecgflow.holter.cohort.listing import with_names
 from ecgflow.holter.cohort.register import PAGE, TABLE, Entry, read_register, write_register
 from ecgflow.holter.cohort.table import read_summary, write_cohort
 from ecgflow.holter.cohort.workers import Failure, each_result
 from ecgflow.holter.labelling import annotate_file
+from ecgflow.holter.results import FORMAT, done
+from ecgflow.holter.review.apply import apply_edits
+from ecgflow.holter.review.edits import EditsFile
+from ecgflow.holter.wording import percent
 from ecgflow.keys import digest
 from ecgflow.models.classifiers import Classifier
 from ecgflow.seals import sha256
@@ -87,14 +91,17 @@ def _annotate(
         content = input_digest(Path(entry.path))
         options = entry.fs or entry.default_fs, entry.lead, entry.unit, _given_beats(entry)
         recipe = digest(content, options, model_digest, _VERSION, FORMAT)
-    files = [f"{page.stem}.{suffix}" for suffix in SUFFIXES]
-    edited = Outputs(page, "", recipe).done(files) if may_skip else None
+    edited = done(page, recipe) if may_skip else None
     if edited is not None and (entry.origin or not edited):
         notes = [f"{name} was edited. It is kept, but the figures ignore that." for name in edited]
         return _Outcome(content, "done already, skipped", notes, read_summary(out, entry)["is_ecg"])
     result = annotate_entry(entry, classifier, threads)
     result.write(page.parent, recipe)
-    return _Outcome(content, result.headline, result.notes, result.is_ecg)
+    reviewed = ""
+    if edits := EditsFile.beside(page, result.source()).read():
+        result = replace(result, timeline=apply_edits(result.timeline, edits))
+        reviewed = f"; {percent(result.timeline.reviewed_percent)} reviewed"
+    return _Outcome(content, result.headline + reviewed, result.notes, result.is_ecg)
 
 
 def _outcomes(

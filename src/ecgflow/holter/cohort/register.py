@@ -48,3 +48,11 @@ def read_register(folder: Path) -> list[Entry]:
 
 def write_register(folder: Path, entries: list[Entry]) -> None:
     write_json(folder / REGISTER, {"format": FORMAT, "recordings": [vars(e) for e in entries]})
+
+
+def cohort_folder(page: Path) -> Path | None:
+    """The folder whose table has the results of which `page`, an absolute path, is one."""
+    for folder in page.parents:
+        if any(folder / f"{entry.name}.html" == page for entry in read_register(folder)):
+            return folder
+    return None

@@ -8,9 +8,10 @@ from urllib.parse import quote
 import pandas as pd
 
 from ecgflow.data.outputs import Outputs
-from ecgflow.holter.annotation import FORMAT
 from ecgflow.holter.cohort.register import PAGE, TABLE, Entry, read_register
 from ecgflow.holter.periods import DAY_HOURS
+from ecgflow.holter.results import FORMAT
+from ecgflow.holter.wording import encodable
 from ecgflow.report.spreadsheets import spreadsheet_csv
 from ecgflow.report.templates import render
 from ecgflow.storage import lock, read_versioned
@@ -24,7 +25,7 @@ COLUMNS = [
     *("v_bigeminy_episodes", "v_bigeminy_s", "vfl_s", "pauses", "longest_pause_s"),
     *("nn_intervals", "sdnn_ms", "rmssd_ms", "pnn50_percent", "lf_ms2", "hf_ms2", "start_time"),
     *(f"{period}_{name}" for period in ("day", "night") for name in _BY_PERIOD),
-    *("timing_only", "page", "notes", "error"),
+    *("reviewed_percent", "timing_only", "page", "notes", "error"),
 ]
 
 
@@ -41,8 +42,7 @@ def write_cohort(folder: Path) -> None:
                     limits |= summary["limits"]
                 except (OSError, ValueError, LookupError, TypeError):
                     row["error"] = "its summary file is missing or damaged"
-            # A file's name may hold bytes that are no text.
-            rows.append({k: _encodable(v) if isinstance(v, str) else v for k, v in row.items()})
+            rows.append({k: encodable(v) if isinstance(v, str) else v for k, v in row.items()})
             rows[-1]["link"] = quote(f"{entry.name}.html", errors="surrogateescape")
         table = pd.DataFrame(rows, columns=COLUMNS).round(4)
         page = render(__package__, "page.html", rows=rows, limits=limits, day_hours=DAY_HOURS)
@@ -77,7 +77,3 @@ def _figures(summary: dict[str, Any]) -> dict[str, Any]:
         row |= {"pauses": len(pauses), "longest_pause_s": max(pauses, default=0)}
         row["afl_burden_percent"] = summary["burden_percent"]["AFL"]
     return dict(row)
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()

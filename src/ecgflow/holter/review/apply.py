@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ecgflow.holter.episodes import beat_spans
 from ecgflow.holter.review.edits import Edit, Stretch
 from ecgflow.holter.rhythms import RHYTHMS
 from ecgflow.holter.timeline import Timeline
 from ecgflow.signal.stretches import merged, no_stretches, touched, within, without
 
-SAME_BEAT_SECONDS = 0.1
-"""Half of the shortest interval, so that a mark is within reach of one beat at most."""
+SAME_BEAT_SECONDS = 0.15
+"""As in EC57. No heart makes two beats so close."""
 MARKED = "marked"
 """The reason of a stretch that a reviewer made unreadable."""
 
@@ -19,36 +20,35 @@ MARKED = "marked"
 def apply_edits(model: Timeline, edits: Sequence[Edit]) -> Timeline:
     """Its beats gain `reviewed`. Those that are have a confidence of 1.
 
-    A beat that a reviewer labelled is there even if this model has not found it.
+    A beat that a reviewer labelled is there even if this model has not found it, and is readable
+    even if this model took it for noise.
     """
     edits = [edit for edit in edits if not edit.undone]
     if not edits:
-        return replace(
-            model, called=model.called | {"reviewed": np.zeros(len(model.samples), bool)}
-        )
+        return replace(model, called=model.called | {"reviewed": model.reviewed})
     stretches = [stretch for edit in edits for stretch in edit.stretches]
     samples, origins, verdicts = _beats(model, edits)
     # Another model's beat at the very edge may be one that the reviewer saw outside.
-    complete = _seconds(stretches, "complete", model.fs) + np.array([1, -1]) * SAME_BEAT_SECONDS
-    false = (verdicts == "deleted") | (verdicts == "") & within(
-        merged(complete), samples / model.fs
-    )
-    samples, origins, verdicts = samples[~false], origins[~false], verdicts[~false]
-    times = samples / model.fs
-
-    unreadable, reasons, flutter = _breaks(model, stretches)
-    breaks = merged(unreadable, flutter)
+    complete = [(one.start, one.end) for one in stretches if one.state == "complete"]
+    inner = merged(np.reshape(complete, (-1, 2)) / model.fs) + np.r_[1, -1] * SAME_BEAT_SECONDS
+    unlisted = (verdicts == "") & within(merged(inner), samples / model.fs)
+    real = (verdicts != "deleted") & ~unlisted
+    samples, origins, verdicts = samples[real], origins[real], verdicts[real]
+    times, reviewed = samples / model.fs, verdicts != ""
     called = {
         name: np.append(values, np.zeros(1, values.dtype))[origins]
         for name, values in model.called.items()
     }
-    reviewed = verdicts != ""
-    called["predicted"][reviewed], called["confidence"][reviewed] = verdicts[reviewed], 1
     # A dropout that the model bridged is listed as unreadable, yet its beats keep their labels.
-    was_read = (origins >= 0) & (np.append(model.called["confidence"], 0)[origins] > 0)
-    bridged = was_read & within(merged(model.unreadable), times)
+    was_read = called["confidence"] > 0
+    called["predicted"][reviewed], called["confidence"][reviewed] = verdicts[reviewed], 1
+
+    overruled = reviewed & ~was_read & within(merged(model.unreadable, model.found_flutter), times)
+    cleared = merged(beat_spans(times, no_stretches(), model.seconds)[overruled])
+    unreadable, reasons, flutter = _breaks(model, cleared, stretches)
+    breaks = merged(unreadable, flutter)
     marked = unreadable[np.array(reasons, str) == MARKED]
-    unread = within(breaks, times) & ~bridged | within(marked, times)
+    unread = within(marked, times) | within(flutter, times)
     for name, values in called.items():
         values[unread] = "Q" if name == "predicted" else 0
 
@@ -107,22 +107,20 @@ def _beats(model: Timeline, edits: list[Edit]) -> tuple[np.ndarray, np.ndarray, 
     return samples[order], origins[order], verdicts[order]
 
 
-def _seconds(stretches: list[Stretch], state: str, fs: float) -> np.ndarray:
-    rows = [(one.start, one.end) for one in stretches if one.state == state]
-    return merged(np.reshape(rows, (-1, 2)) / fs)
-
-
 def _breaks(
-    model: Timeline, stretches: list[Stretch]
+    model: Timeline, cleared: np.ndarray, stretches: list[Stretch]
 ) -> tuple[np.ndarray, tuple[str, ...], np.ndarray]:
     """The unreadable stretches, their reasons, and ventricular flutter."""
-    marked, cleared, flutter = no_stretches(), no_stretches(), model.found_flutter
+    marked, flutter = no_stretches(), without(model.found_flutter, cleared)
     for stretch in stretches:
         if stretch.state == "complete":
             continue
         edges = np.array([[stretch.start, stretch.end]]).clip(max=model.seconds * model.fs)
         edges = edges / model.fs
-        flutter = merged(flutter, edges) if stretch.state == "VFL" else without(flutter, edges)
+        if stretch.state == "VFL":
+            flutter = merged(flutter, edges)
+        elif len(flutter):
+            flutter = without(flutter, edges)
         if stretch.state == "unreadable":
             marked = merged(marked, edges)
         # A long stretch of another rhythm may well hold noise, but flutter is often taken for it.

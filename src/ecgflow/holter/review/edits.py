@@ -12,6 +12,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from ecgflow.errors import EcgflowError
+from ecgflow.holter.review.places import edits_file
 from ecgflow.storage import lock, read_versioned, replacing
 
 FORMAT = 1
@@ -43,6 +44,11 @@ class Edit(BaseModel):
     """Whether the reviewer chose these samples, which then replace a model's nearby ones."""
     undone: bool = False
 
+    @property
+    def first_sample(self) -> int:
+        firsts = (min(samples) for samples in self.beats.values() if samples)
+        return min((*firsts, *(stretch.start for stretch in self.stretches)), default=0)
+
 
 class _Stored(BaseModel):
     format: int = FORMAT
@@ -58,7 +64,7 @@ class EditsFile:
 
     @classmethod
     def beside(cls, page: Path, source: str) -> "EditsFile":
-        return cls(page.with_suffix(".edits.json"), source)
+        return cls(edits_file(page), source)
 
     def read(self) -> list[Edit]:
         """In the order made; none if there is no file."""

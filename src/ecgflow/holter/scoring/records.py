@@ -45,7 +45,7 @@ def count(
     if labelled.rhythm is not None:
         fibrillation = match_fibrillation(labels, labelled, *part)
 
-    notes, unreviewed, trained = list(result.reader_notes), reference.unreviewed, None
+    notes, unreviewed, trained = list(result.facts.reader_notes), reference.unreviewed, None
     if (trained_on := classifier.spec.trained_on) is not None:
         trained = was_trained_on(trained_on, recording, labels.beat_samples / recording.fs)
     if trained:
