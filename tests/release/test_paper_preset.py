@@ -22,6 +22,8 @@ HOLTER = {
     "ltdb": [14046],
 }
 SHORT = """
+data:
+  sources: {ptb-xl: standard}
 beats:
   experiments:
     {detection: {splits: 1}, typing: {splits: 1}, ds1-ds2: &one {seeds: [0]}, extended-ds2: *one}

@@ -7,6 +7,7 @@ import numpy as np
 
 from ecgflow.cache.load import RecordCache
 from ecgflow.data.annotations import AAMI
+from ecgflow.data.datasets.challenges import ALARM_SECONDS, alarm_verdict
 from ecgflow.data.strips import Strip, stored_strips
 from ecgflow.models.holter import BEATS, RHYTHMS
 from ecgflow.signal.conditioning import Conditioned, condition
@@ -20,7 +21,6 @@ from ecgflow.studies.beats.train.splicing import SINUS, UNKNOWN, Sequence, V
 
 _MATCH_SECONDS = 0.15
 _FEWEST_BEATS = 4
-ALARM_SECONDS = 16
 _USUAL_SHAPE = 0.9
 """The least correlation with a strip's median QRS."""
 _ONE_LEAD_SHARE = 0.3
@@ -53,7 +53,7 @@ class Corpus:
         for samples in pairs:
             signal = _conditioned_array(samples, strip.fs)
             positions = find_beats(signal).positions
-            if any("-alarm:" in name for name in strip.labels):
+            if alarm_verdict(strip.labels)[0]:
                 positions = positions[positions > len(signal.samples) - ALARM_SECONDS * signal.rate]
             if len(positions) >= _FEWEST_BEATS:
                 first, segments = self._add(signal, positions)
