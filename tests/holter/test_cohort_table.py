@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 import signal
+import sys
 import time
+from dataclasses import replace
 from datetime import date
 from datetime import time as time_of_day
 from pathlib import Path
@@ -117,6 +119,13 @@ def test_a_sheet_keeps_its_ids_as_text():
     Path("out/cohort.csv").unlink()
     write_cohort(Path("out"))
     assert Path("out/cohort.csv").read_bytes() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_in_an_old_code_page():
+    result = replace(ecgflow.annotate(LEAD, fs=FS), name=os.fsdecode(b"caf\xe9"))
+    for _ in range(2):
+        assert "caf?" in result.write("out").read_text("utf-8")
 
 
 def test_only_what_is_done_is_skipped():

@@ -89,6 +89,14 @@ def test_the_model_s_own_labels_are_named_until_they_are_corrected(beats):
     assert table.loc[("a", "predictivity_detection"), "value"] == 1
 
 
+def test_a_stretch_that_a_reviewer_marked_unreadable_is_not_scored(beats):
+    beats.loc[10:14, ["label", "confidence"]] = "Q", 0
+    beats.to_csv("a.beats.csv", index=False)
+    output, table = evaluate("a")
+    assert "0 missed, 0 false, 0 of another class" in output
+    assert table.loc[("a", "beats"), "value"] == len(beats) - 5
+
+
 def test_a_sheet_s_people_are_resampled_and_a_training_record_is_known_by_content(beats):
     np.savetxt("copy.csv", (1000 * RECORD.signals[: 40 * FS, 0]).round(), "%d")
     beats.query("time_s < 40").assign(label="N")[["time_s", "label"]].to_csv("labels.csv")

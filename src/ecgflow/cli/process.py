@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import io
 import logging
 import os
 import sys
@@ -18,6 +19,8 @@ def process_setup() -> Iterator[None]:
     logging.getLogger("ecgflow").setLevel(logging.INFO)
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may hold bytes that are no text.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Sweeping the libraries' long-lived objects, on import and at exit, costs about a second.
     gc.set_threshold(200_000)
     try:

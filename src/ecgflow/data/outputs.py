@@ -4,6 +4,7 @@ A hidden receipt beside the files holds their checksums and the input's.
 """
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from ecgflow.data.readers import wfdb_stem
 from ecgflow.errors import EcgflowError
 from ecgflow.keys import digest
 from ecgflow.seals import sha256
-from ecgflow.storage import read_versioned, replacing, write_json
+from ecgflow.storage import read_versioned, replacing
 
 FORMAT = 1
 
@@ -85,7 +86,8 @@ class Outputs:
 
     def _record(self, checksums: dict[str, list[str]], recipe: str) -> None:
         receipt = {"format": FORMAT, "source": self.source, "recipe": recipe, "sha256": checksums}
-        write_json(self._receipt_file, receipt)
+        with replacing(self._receipt_file) as draft:
+            draft.write_text(json.dumps(receipt))  # `write_json` refuses keys that are no Unicode.
 
 
 def recorded_outputs(folder: Path) -> set[Path]:

@@ -8,7 +8,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, se
 
 def render(package: str, template: str, /, **values: Any) -> str:
     """Fill a template in that package's folder. It may extend `base.html`."""
-    return _templates(package).get_template(template).render(**values)
+    page = _templates(package).get_template(template).render(**values)
+    return page.encode(errors="replace").decode()  # A file's name may hold bytes that are no text.
 
 
 @cache

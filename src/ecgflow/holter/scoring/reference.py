@@ -16,6 +16,8 @@ from ecgflow.holter.cohort.register import Entry
 from ecgflow.holter.files import ANNOTATOR
 from ecgflow.holter.findings import LABELS
 from ecgflow.holter.rhythms import RHYTHMS
+from ecgflow.signal.sliding import runs
+from ecgflow.signal.stretches import merged, no_stretches, within
 
 # Labels that stop this far short of an end are taken for those of a part.
 _UNLABELLED_SECONDS, _MARGIN_SECONDS = 30, 0.15
@@ -27,8 +29,8 @@ class Reference:
     """Positions are the recording's samples."""
 
     labels: Annotations
-    flutter: np.ndarray
-    """Rows of start and end of ventricular flutter, in which EC57 counts no beat."""
+    unscored: np.ndarray
+    """Rows of start and end in which no beat counts: ventricular flutter, and unreadable signal."""
     start: int
     stop: int
     """What is scored lies from `start` to here."""
@@ -36,8 +38,9 @@ class Reference:
     """The share of the labels that are a model's own; None if the file does not show."""
 
     def marks(self) -> wfdb.Annotation:
-        samples = np.r_[self.flutter.ravel(), self.labels.beat_samples]
-        symbols = np.r_[["[", "]"] * len(self.flutter), self.labels.beat_symbols]
+        scored = ~within(self.unscored, self.labels.beat_samples)
+        samples = np.r_[self.unscored.ravel(), self.labels.beat_samples[scored]]
+        symbols = np.r_[["[", "]"] * len(self.unscored), self.labels.beat_symbols[scored]]
         order = samples.argsort(kind="stable")
         return wfdb.Annotation("reference", "atr", samples[order], symbols[order].tolist())
 
@@ -58,15 +61,16 @@ def read_reference(file: Path, recording: Recording) -> Reference:
         labels, unreviewed = _with_rhythms(labels, table, recording), _unreviewed(table)
         edges = np.r_[labels.rhythm_samples, recording.length]
         flutter = np.column_stack([edges[:-1], edges[1:]])[labels.rhythms == "VFL"]
+        unscored = merged(flutter, _unreadable(table, recording)).astype(np.int64)
     else:
-        flutter, unreviewed = _marked_flutter(file, recording), None
+        unscored, unreviewed = _marked_flutter(file, recording), None
         if file.suffix == f".{ANNOTATOR}":
             unreviewed = float(not file.with_suffix(".edits.json").exists())
-    marked = np.r_[labels.beat_samples, flutter.ravel()]
+    marked = np.r_[labels.beat_samples, unscored.ravel()]
     first, last, margin = int(marked.min()), int(marked.max()), round(_MARGIN_SECONDS * fs)
     start = first - margin if first > _UNLABELLED_SECONDS * fs else 0
     stop = last + margin if recording.length - last > _UNLABELLED_SECONDS * fs else recording.length
-    return Reference(labels, flutter, start, stop, unreviewed)
+    return Reference(labels, unscored, start, stop, unreviewed)
 
 
 def _marked_flutter(file: Path, recording: Recording) -> np.ndarray:
@@ -81,19 +85,34 @@ def _numbers(table: Sheet, *titles: str) -> np.ndarray:
     return np.array([to_number(cell) for cell in table.cells(*titles) or []])
 
 
+def _samples(table: Sheet, recording: Recording) -> np.ndarray:
+    samples = _numbers(table, "sample")
+    samples = samples if len(samples) else _numbers(table, "time_s", "seconds") * recording.fs
+    return recording.off_clock(np.rint(samples).astype(np.int64))
+
+
+def _unreadable(table: Sheet, recording: Recording) -> np.ndarray:
+    """Around the rows that `annotate` and `review` write as Q with no confidence."""
+    if not len(confidence := _numbers(table, "confidence")):
+        return no_stretches()
+    is_unread = (confidence == 0) & (np.array(table.cells("label", "symbol")) == "Q")
+    samples = _samples(table, recording)
+    order, margin = samples.argsort(), round(_MARGIN_SECONDS * recording.fs)
+    ends = samples[order][runs(is_unread[order]) - [0, 1]]
+    return np.asarray((ends + np.array([-margin, margin])).clip(0, recording.length))
+
+
 def _with_rhythms(labels: Annotations, table: Sheet, recording: Recording) -> Annotations:
     """From a column `rhythm`, as `annotate` writes it. A name that it does not use is no label."""
     if not (cells := table.cells("rhythm")):
         return labels
-    samples = _numbers(table, "sample")
-    samples = samples if len(samples) else _numbers(table, "time_s", "seconds") * recording.fs
+    samples = _samples(table, recording)
     order = samples.argsort()
     names = np.char.upper(np.char.strip(cells, "( "))[order]
     names = np.where(names == "AF", "AFIB", names)
     names[~np.isin(names, ["N", *RHYTHMS])] = ""
     changes = np.r_[True, names[1:] != names[:-1]]
-    samples = recording.off_clock(np.rint(samples[order][changes]).astype(np.int64))
-    return replace(labels, rhythm_samples=samples, rhythms=names[changes])
+    return replace(labels, rhythm_samples=samples[order][changes], rhythms=names[changes])
 
 
 def _unreviewed(table: Sheet) -> float | None:
