@@ -76,11 +76,12 @@ anomaly:
     mitdb:
       records: [simulated:ds1]
       test_records: [simulated:ds2]
+      context: true
       autoencoders:
         best:
-          model: ecgflow.models.autoencoders.FoldedAutoencoder
-          params: {code: 4}
-          training: {epochs: 5, batch_size: 64, learning_rate: 0.01}
+          model: ecgflow.models.autoencoders.ContextAutoencoder
+          training: {epochs: 20, batch_size: 64}
+          corruption: {ectopy: true}
       baselines: *anomaly-baselines
   monitors:
     vfdb:

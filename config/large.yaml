@@ -1,4 +1,4 @@
-# About 20,000 people's recordings, from which the packaged model is trained.
+# About 20,000 people's recordings, from which the packaged models are trained.
 # Options are described in README.md.
 data:
   sources:
@@ -39,6 +39,29 @@ beats:
   scoring: {without: [mitdb/232, mitdb/202]}
 
 anomaly:
+  experiments:
+    svdb:
+      records: [mitdb:extended, svdb]
+      validation_records: [mitdb:validation, svdb:validation]
+      test_records: [svdb:test]
+      context: true
+      strips: [ptb-xl, challenge-2017]
+      notice_tests:
+        shape-healthy: [qtdb:healthy]
+        shape-sinus: [mitdb:sinus]
+        shape-changes-ds1: [mitdb:conduction-ds1]
+        shape-changes-ds2: [mitdb:conduction-ds2]
+      autoencoders:
+        best: &in-context
+          model: ecgflow.models.autoencoders.ContextAutoencoder
+          training: {epochs: 3, batch_size: 256}
+          corruption: {ectopy: true}
+          seeds: [0, 1, 2]
+        plain: {<<: *in-context, corruption: {}, seeds: [0]}
+      baselines:
+        # On svdb's training people, these sizes gave the best AUC and found the most S beats.
+        pca: {model: sklearn.decomposition.PCA, params: {n_components: 1}}
+        pca-20: {model: sklearn.decomposition.PCA, params: {n_components: 20}}
   monitors:
     vfdb:
       beat_records: [mitdb:extended, svdb]

@@ -9,11 +9,12 @@ import wfdb
 from hypothesis import given
 from hypothesis import strategies as st
 from project import ADDRESS, CLINIC, NOTHING
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
 
 from ecgflow.cli import steps
 from ecgflow.config.anomaly import Corruption, Rules
 from ecgflow.config.load import load_config, merge
+from ecgflow.data.recording import Annotations
 from ecgflow.data.simulate import write_listing
 from ecgflow.errors import EcgflowError
 from ecgflow.evaluation.intervals import patient_weights
@@ -25,13 +26,28 @@ from ecgflow.monitor.episodes import Reference, compare
 from ecgflow.pipeline.plan import Plan
 from ecgflow.seals import sha256
 from ecgflow.signal.adaptation import adapt
+from ecgflow.signal.beat_context import OWN_INTERVAL, POINTS, context_rows, earliness
 from ecgflow.storage import read_json
-from ecgflow.studies.anomaly.metrics import alarm_metrics, alert_metrics, rows_tested, score
+from ecgflow.studies.anomaly import notices
+from ecgflow.studies.anomaly.metrics import (
+    alarm_metrics,
+    alert_metrics,
+    detection_metrics,
+    rows_tested,
+    score,
+)
 from ecgflow.studies.anomaly.train.autoencoder import corrupt
+from ecgflow.studies.anomaly.train.ectopy import with_ectopy
 
 PCA = {"pca": {"model": "sklearn.decomposition.PCA", "params": {"n_components": 3}}}
 FOLDED = {"model": "ecgflow.models.autoencoders.FoldedAutoencoder", "training": {"epochs": 2}}
 PEOPLE = {"records": ["clinic:even"], "test_records": ["clinic:odd"], "baselines": PCA}
+IN_CONTEXT = {
+    "model": "ecgflow.models.autoencoders.ContextAutoencoder",
+    "training": {"epochs": 2},
+    "corruption": {"ectopy": True},
+}
+MADE_UP = {"title": "Made up", "version": "1", "licence": "MIT", "citation": "", "simulated": True}
 
 
 def planned(anomaly, sources, mirror=None, catalog=None):
@@ -124,9 +140,11 @@ def test_a_pool_trains_on_normals_and_its_threshold_holds_the_rate():
     assert scores["value"]["all", "auc"] == pytest.approx(scores["value"][:, "auc"][[0, 1]].mean())
 
 
-def test_test_labels_move_no_score(mirror, tmp_path):
+@pytest.mark.parametrize("context", [False, True])
+def test_test_labels_move_no_score(context, mirror, tmp_path):
     def scored(source):
-        (run,) = trained(planned({"experiments": {"people": PEOPLE}}, ["clinic"], source))
+        experiments = {"people": PEOPLE | {"context": context}}
+        (run,) = trained(planned({"experiments": experiments}, ["clinic"], source))
         return pd.read_parquet(run.folder / "predictions.parquet")
 
     before = scored(mirror)
@@ -140,6 +158,71 @@ def test_test_labels_move_no_score(mirror, tmp_path):
     pd.testing.assert_frame_equal(before.drop(columns="label"), after.drop(columns="label"))
     sides = before.groupby("partition")["patient"].agg(set)
     assert not sides["test"] & sides["validation"]
+
+
+def test_sensitivity_at_one_percent_is_a_point_of_each_resamples_roc():
+    rng = np.random.default_rng(0)
+    abnormal, patient = rng.random(3000) < 0.2, rng.integers(6, size=3000)
+    values, weights = rng.normal(2 * abnormal + patient / 5), patient_weights(6, 5)
+    rows = pd.DataFrame({"label": np.where(abnormal, "S", "N"), "score": values, "record": ""})
+    found = detection_metrics(rows.assign(flagged=False), patient, weights)
+    for row, value in zip(weights, found["sensitivity_at_1_percent"], strict=True):
+        false, true, _ = roc_curve(abnormal, values, sample_weight=row[patient])
+        assert value == pytest.approx(true[false <= 0.01].max(), abs=0.01)
+
+
+def test_context_rows_are_free_of_units_and_ectopy_is_undone_by_the_target():
+    rng = np.random.default_rng(0)
+    usual, cycles = rng.normal(size=(2, POINTS)), np.full(400, 0.8)
+    shapes = usual + rng.normal(0, 0.01, (400, 2, POINTS))
+    rows = context_rows(shapes, usual, cycles)
+    np.testing.assert_allclose(context_rows(-300 * shapes, -300 * usual, cycles), rows, atol=1e-5)
+
+    torch.manual_seed(0)
+    inputs, targets = (part.numpy() for part in with_ectopy(torch.tensor(rows[:, 0])))
+    early = earliness(inputs - targets)
+    assert early.min() == 0 and 0.1 < (early > 0).mean() < 0.5
+    # Every beat of a steady rhythm is rebuilt at its cycle, or after its pause.
+    rebuilt = np.exp(targets[:, OWN_INTERVAL] / 5 + targets[:, -1])
+    np.testing.assert_allclose(rebuilt[early > 0], 0.8, rtol=1e-3)
+
+
+def test_in_context_only_normal_training_strips_and_untested_people_train(mirror):
+    sets = {"even": ["*[024]"], "odd": ["*[135]"], "six": ["*6"], "seven": ["*7"]}
+    catalog = {"clinic": CLINIC | {"sets": sets}}
+    catalog["strips"] = MADE_UP | {"reader": "studies.simulated_strips.read"}
+    experiment = PEOPLE | {"records": ["clinic"], "validation_records": ["clinic:six"]}
+    experiment |= {"context": True, "strips": ["strips"], "autoencoders": {"ae": IN_CONTEXT}}
+    experiment |= {"notice_tests": {"quiet": ["clinic:seven"]}}
+    runs = trained(planned({"experiments": {"people": experiment}}, catalog, mirror, catalog))
+    result = read_json(runs[0].folder / "result.json")
+    holter = {f"clinic/sim000{number}" for number in (0, 2, 4)}
+    strips = {"strips/train verdict:normal", "strips/train code:SR"}
+    assert set(result["patients"]["train"]) - holter == strips
+    assert result["metrics"]["quiet/test_hours_watched"] == pytest.approx(1 / 60)
+    rows = pd.read_parquet(runs[0].folder / "predictions.parquet")
+    assert set(rows.query("partition == 'validation'")["patient"]) == {"clinic/sim0006"}
+
+    scores = score(runs, rows_tested(runs), 100).query("seed == 'all' and metric == 'auc'")
+    aucs = scores.query("variant == 'main'").set_index("method")["value"]
+    assert aucs["ae-minus-pca"] == pytest.approx(aucs["ae"] - aucs["pca"])
+
+
+def test_a_lasting_change_from_the_usual_conduction_is_an_event():
+    seconds = np.arange(1500)
+    symbols = np.full(1500, "N")
+    symbols[[*range(200, 300), *range(400, 420), *range(900, 1400)]] = "R"
+    symbols[250] = "V"
+    labels = Annotations(seconds, symbols, np.array([0, 600, 700]), np.array(["N", "PREX", "N"]))
+    rows = notices.compare(
+        [(230, 310), (645, 700), (890, 930), (1420, 1450)], notices.conduction(labels, 1)
+    )
+    assert [row[1:5] for row in rows if row[0] == "event"] == [
+        ("right block", 200, 300, True),
+        ("pre-excited", 600, 700, False),  # Too late.
+        ("right block", 900, 1400, False),  # Over too soon.
+        ("normal", 1400, 1499, True),  # By then, the block is usual.
+    ]
 
 
 @pytest.mark.parametrize(
@@ -245,14 +328,7 @@ def test_alarms_are_scored_as_the_challenge_scores_them():
 
 
 def test_a_monitor_trains_on_the_training_alarms_alone_and_is_scored_on_the_rest(mirror):
-    source = {
-        "title": "Alarms",
-        "version": "1",
-        "licence": "MIT",
-        "citation": "",
-        "simulated": True,
-    }
-    source["reader"] = "studies.simulated_alarms.read"
+    source = MADE_UP | {"reader": "studies.simulated_alarms.read"}
     catalog = {"clinic": CLINIC, "icu": source, "calm": source}
     brief = {"epochs": 1, "batch_size": 64}
     monitor = {"beat_records": ["clinic:even"], "rhythm_records": ["clinic:odd"], "alarms": ["icu"]}

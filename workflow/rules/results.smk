@@ -85,3 +85,12 @@ use rule packaged_model as packaged_monitor with:
         step=step("packaged_monitor"),
     message:
         "Replace the model that `ecgflow monitor` uses by default, and its card."
+
+
+use rule packaged_monitor as packaged_autoencoder with:
+    log:
+        LOGS / "packaged_autoencoder.log",
+    params:
+        step=step("packaged_autoencoder"),
+    message:
+        "Replace the autoencoder behind the monitor's `unusual_shape`, and its card."

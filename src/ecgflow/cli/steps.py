@@ -147,10 +147,13 @@ def publish(plan: Plan, names: list[str]) -> str:
 def package(plan: Plan, rule: str) -> None:
     from ecgflow.holter.annotation import PACKAGED_MODEL
     from ecgflow.monitor.api import PACKAGED_MONITOR
-    from ecgflow.pipeline.packaging import package_model, package_monitor
+    from ecgflow.monitor.unusual_shape import PACKAGED_AUTOENCODER
+    from ecgflow.pipeline.packaging import package_autoencoder, package_model, package_monitor
 
     if rule == "packaged_model":
         package_model(plan.study("beats"), folder := PACKAGED_MODEL)
+    elif rule == "packaged_autoencoder":
+        package_autoencoder(plan.study("anomaly"), folder := PACKAGED_AUTOENCODER)
     else:
         package_monitor(plan.study("anomaly"), folder := PACKAGED_MONITOR)
     log.info("Wrote the model and its card to %s", folder)
@@ -190,7 +193,7 @@ def run_step(name: str, rule: str, output: str = "", gpus: str = "0") -> None:
             _write(file, publish(plan, started.shown))
         case "figure":
             current.place(plan, *current.files_of(file))
-        case "packaged_model" | "packaged_monitor":
+        case "packaged_model" | "packaged_monitor" | "packaged_autoencoder":
             package(plan, rule)
         case "after_failure":
             after_failure(plan, started)

@@ -25,6 +25,8 @@ class Corruption(Section):
     """Deviation of the logarithm of the speed at which its parts are replayed."""
     drift: NonNegativeFloat = 0.0
     """Height of a baseline added to input and target alike, so that it is no anomaly."""
+    ectopy: bool = False
+    """With `context`, whether early beats and other people's shapes are written into an input."""
 
 
 class AutoencoderTraining(Training):
@@ -48,7 +50,7 @@ class Autoencoder(Section):
     """What is done to training inputs, each at a random strength up to the one given."""
     band: tuple[PositiveFloat, PositiveFloat] | None = None
     """Widths, in samples, of two Gaussians: the error is smoothed by the first, and its trend under
-    the second is removed. Null scores the error as it is."""
+    the second is removed. Null scores the error as it is. `context` has a score of its own."""
 
 
 class Detector(Section):
@@ -63,8 +65,20 @@ class AnomalyExperiment(Section):
     """A collection of cut beats, whose normal ones are split at random; or records to train on."""
     test_records: list[str] = []
     """With records, those of the other people to score."""
+    validation_records: list[str] = []
+    """With records, those that set the threshold. By default, each seed draws a quarter of the
+    training patients."""
     adapt: bool = True
     """With records, whether a beat is judged against its own record's usual shape and timing."""
+    context: bool = False
+    """With `adapt`, whether methods also rebuild the neighbouring beats and 17 intervals, a lead at
+    a time. A `ContextAutoencoder` is then scored by the monitor's `unusual_shape` too."""
+    strips: list[str] = []
+    """With `context`, sources of strips, such as `ptb-xl`. Those of their training partition whose
+    labels allow only sinus beats are trained on."""
+    notice_tests: dict[Name, list[str]] = {}
+    """With `context`, further records to score `unusual_shape` on, each list as an experiment of
+    that name. They are left out of `records`."""
     autoencoders: dict[Name, Autoencoder | None] = {}
     """Methods that the training loop fits. One set to null is passed over."""
     baselines: dict[Name, Detector | None] = {}
@@ -81,6 +95,8 @@ class AnomalyExperiment(Section):
         refuse_repeats([*self.autoencoders, *self.baselines])
         if not any([*self.autoencoders.values(), *self.baselines.values()]):
             raise ValueError("name at least one autoencoder or baseline")
+        if (self.strips or self.notice_tests) and not (self.context and self.adapt):
+            raise ValueError("`strips` and `notice_tests` need `context` and `adapt`")
         return self
 
 
@@ -148,6 +164,7 @@ class Anomaly(Section):
     @model_validator(mode="after")
     def _names_fit(self) -> Self:
         tests = [name for monitor in self.monitors.values() for name in monitor.tests]
+        tests += [name for one in self.experiments.values() for name in one.notice_tests]
         refuse_repeats([*self.experiments, *self.monitors, *tests])
         if not self.monitors and not self.experiments:
             raise ValueError("name an experiment or a monitor")

@@ -1,6 +1,7 @@
-"""LSTM autoencoders that rebuild beats of a fixed length."""
+"""Autoencoders that rebuild beats of a fixed length."""
 
 import math
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -67,3 +68,20 @@ class FoldedAutoencoder(nn.Module):
         code = self.code(self.encoder(steps)[0].mean(1, keepdim=True))
         rebuilt = self.out(self.decoder(code + self.places)[0])
         return rebuilt.flatten(1)[:, : self.length]
+
+
+class ContextAutoencoder(nn.Module):
+    """Dense layers with a ReLU between each two, which the monitor can afford for every beat.
+
+    `length` is that of `signal.beat_context`'s rows; `code` and `hidden` count units.
+    """
+
+    def __init__(self, length: int, code: int = 48, hidden: int = 128) -> None:
+        super().__init__()
+        sizes = [length, hidden, hidden, code, hidden, length]
+        self.layers = nn.ModuleList(nn.Linear(*size) for size in pairwise(sizes))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        for number, layer in enumerate(self.layers):
+            rows = layer(rows.relu() if number else rows)
+        return rows

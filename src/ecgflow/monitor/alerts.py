@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 ABNORMAL, LOST, ATRIAL_FIBRILLATION = "abnormal_beat", "signal_lost", "atrial_fibrillation"
+UNUSUAL_SHAPE = "unusual_shape"
 VENTRICULAR_TACHYCARDIA = "ventricular_tachycardia"
 VENTRICULAR_FIBRILLATION = "ventricular_fibrillation"
 PAUSE, BRADYCARDIA, TACHYCARDIA, END = "pause", "bradycardia", "tachycardia", "episode_end"
@@ -24,7 +25,7 @@ class Alert:
     """`urgent` for the kinds in `URGENT`; otherwise `notice`."""
     kind: str
     score: float
-    """The networks' probability; for a pause, its seconds so far; for a rate, that; else 1."""
+    """A probability; a pause's seconds so far; a rate; an unusual shape's departure; else 1."""
     onset_s: float
     """About when the event began."""
     until_s: float

@@ -10,10 +10,12 @@ from ecgflow.config.anomaly import Rules
 from ecgflow.config.load import validate
 from ecgflow.data.recording import check_limits
 from ecgflow.errors import EcgflowError
+from ecgflow.models.autoencoders import load_autoencoder
 from ecgflow.monitor.alerts import LOST, Alert
 from ecgflow.monitor.inference import AlertStream
 from ecgflow.monitor.networks import MonitorModel
 from ecgflow.monitor.rules import AlertRules
+from ecgflow.monitor.unusual_shape import PACKAGED_AUTOENCODER, ShapeWatch
 
 PACKAGED_MONITOR = Path(__file__).with_name("model")
 
@@ -50,7 +52,8 @@ class Monitor:
         self._model = MonitorModel.load(folder)
         limits = {"bradycardia": bradycardia, "tachycardia": tachycardia}
         given = {name: limit for name, limit in limits.items() if limit is not None}
-        self._rules = AlertRules(validate(Rules, self._model.about["rules"] | given, "the limits"))
+        rules = validate(Rules, self._model.about["rules"] | given, "the limits")
+        self._rules = AlertRules(rules, ShapeWatch(load_autoencoder(PACKAGED_AUTOENCODER)))
         # Loads or compiles the kernels now, so that the first samples do not wait for it.
         AlertStream(self._model, self.fs, 1).feed(np.zeros((2 * round(fs), 1)))
         self._stream: AlertStream | None = None

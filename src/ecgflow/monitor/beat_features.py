@@ -10,12 +10,11 @@ from ecgflow.kernels import njit
 from ecgflow.monitor.conditioning import HISTORY, MISSING, WAVE
 from ecgflow.monitor.copying import put
 from ecgflow.monitor.detection import COLUMN, FLOOR, HEIGHT, LEVEL, LOOKAHEAD, WEAK, WEIGHT
+from ecgflow.signal.beat_context import OFFSETS, QRS
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.segments import qrs_centres
 
-# Every sample of the QRS, and every third one around it.
-_OFFSETS = np.r_[-36:-12:3, -12:13, 15:45:3].astype(np.float64)
-_QRS_START, _QRS_STOP = 8, 33
+_OFFSETS, _QRS_START, _QRS_STOP = OFFSETS.astype(np.float64), QRS.start, QRS.stop
 _POINTS, _CLUSTERS, _MOST_SHIFT = len(_OFFSETS), 10, 9
 _SAME_SHAPE, _MEMORY_SECONDS = 0.85, 180.0
 # Of each cluster: its claim to be the usual beat, its beats, and their mean log interval ratio.
@@ -43,11 +42,13 @@ def describe_beats(
     shapes: np.ndarray,
     stats: np.ndarray,
     rhythm: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """`(beats, leads, LEAD_VALUES)`, all zero for a missing lead; `(beats, BEAT_MEASURES)`."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`(beats, leads, LEAD_VALUES)`, all zero for a missing lead; `(beats, BEAT_MEASURES)`; and
+    the shapes in the input's units."""
     leads = rows.shape[1]
     by_lead = np.zeros((len(found), leads, LEAD_VALUES))
     common = np.zeros((len(found), BEAT_MEASURES))
+    cut = np.zeros((len(found), leads, _POINTS))
     for beat in range(len(found)):
         column = int(found[beat, COLUMN])
         levels = in_force[column + LOOKAHEAD - HISTORY]
@@ -61,6 +62,7 @@ def describe_beats(
         own, usual = matches.argmax(), stats[:, _CREDIT].argmax()
         is_new = matches[own] < _SAME_SHAPE
         for lead in range(leads):
+            put(cut[beat, lead], shape[lead])
             if not rows[MISSING, lead, column] and levels[LEVEL, lead]:
                 template = shapes[usual, lead] if shapes[usual, lead].any() else shape[lead]
                 last, out = shapes[_CLUSTERS:, lead], by_lead[beat, lead]
@@ -106,7 +108,7 @@ def describe_beats(
             rhythm[_USUAL_INTERVAL] *= np.exp(pace * earliness)
             rhythm[_IRREGULARITY] += 0.05 * (min(abs(earliness), 0.3) - rhythm[_IRREGULARITY])
         rhythm[_LAST_SAMPLE], rhythm[_LAST_INTERVAL] = first + column, interval
-    return by_lead, common
+    return by_lead, common, cut
 
 
 @njit(cache=True)

@@ -21,6 +21,8 @@ class Features:
     """Whether the detector doubts each; the beat network decides."""
     beat_leads: np.ndarray
     beat_common: np.ndarray
+    beat_shapes: np.ndarray
+    """For `unusual_shape`: each lead at `beat_context.OFFSETS`, in the input's units."""
     second_times: np.ndarray
     """When each ended."""
     lost: np.ndarray

@@ -18,6 +18,7 @@ from ecgflow.monitor.alerts import (
     PAUSE,
     RATE_BEATS,
     TACHYCARDIA,
+    UNUSUAL_SHAPE,
     VENTRICULAR,
     VENTRICULAR_FIBRILLATION,
     VENTRICULAR_TACHYCARDIA,
@@ -30,6 +31,7 @@ from ecgflow.monitor.features import Features
 from ecgflow.monitor.quality import DEAD, DRIFTING, NOISY, OVERLOADED, QUIET
 from ecgflow.monitor.rhythm_features import SECONDS
 from ecgflow.monitor.runs import Run
+from ecgflow.monitor.unusual_shape import ShapeWatch
 
 _PAUSE_SECONDS = 3.0
 _SLOW_BEATS, _FAST_BEATS = RATE_BEATS[BRADYCARDIA], RATE_BEATS[TACHYCARDIA]
@@ -47,12 +49,13 @@ _FIRST_BEATS, _SURE_BEAT, _FIRST_BEAT_SECONDS = 3, 0.8, 7.0
 _RECOVERY_SECONDS, _RECOVERY_FROM_DEAD_SECONDS = 8.0, 30.0
 # So soon after a ventricular rhythm or a pause, silence is the heart's, and drift a shock's.
 _AFTERMATH_SECONDS = 20.0
-_RHYTHMS = (BRADYCARDIA, TACHYCARDIA, ATRIAL_FIBRILLATION)
+_RHYTHMS = (BRADYCARDIA, TACHYCARDIA, ATRIAL_FIBRILLATION, UNUSUAL_SHAPE)
 
 
 class AlertRules:
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
+    def __init__(self, rules: Rules, shapes: ShapeWatch | None = None) -> None:
+        """Without `shapes`, there is no `unusual_shape`."""
+        self._rules, self._shapes = rules, shapes
         self.episodes = Episodes()
         self._run = Run()
         self._slow: deque[float] = deque(maxlen=_SLOW_BEATS)
@@ -75,6 +78,7 @@ class AlertRules:
             self.episodes.end_lapsed(now, self._silent_since + BEAT_DELAY)
             if (second := event - len(beats)) < 0:
                 self._candidate(now, features.weak[event], beats[event].tolist())
+                self._check_shape(now, features, event)
             elif features.lost[second] or features.quality[second] == DEAD:
                 self._rhythms.clear()
                 self._lose(now, now - 1)
@@ -132,6 +136,14 @@ class AlertRules:
             kind = going[0] if going else VENTRICULAR_TACHYCARDIA
             score = math.prod(chances) ** (1 / len(chances))
             self.episodes.hold(kind, now, score, self._run.onset, now - BEAT_DELAY)
+
+    def _check_shape(self, now: float, features: Features, beat: int) -> None:
+        # These have names of their own, and must not become the usual beat.
+        if any(kind in self.episodes for kind in (*VENTRICULAR, LOST)):
+            return
+        if self._shapes and not features.weak[beat] and self._shapes.add(features, beat):
+            onset, departure = self._shapes.onset, self._shapes.departure
+            self.episodes.hold(UNUSUAL_SHAPE, now, departure, onset, now - BEAT_DELAY)
 
     def _check_slow(self, now: float) -> None:
         times = self._slow

@@ -26,6 +26,12 @@ def package_monitor(study: Study, folder: Path) -> None:
     _package(study, run, "ecgflow.monitor", list((run.folder / runs.MODEL).iterdir()), folder)
 
 
+def package_autoencoder(study: Study, folder: Path) -> None:
+    run = _first_run(study, "svdb", "best", "large")
+    files = list((run.folder / runs.MODEL).iterdir())
+    _package(study, run, "ecgflow.monitor", files, folder, "autoencoder_card.md")
+
+
 def _first_run(study: Study, experiment: str, method: str, preset: str) -> runs.Run:
     """It is always the first seed's, so that no test score chooses it."""
     run = next((r for r in study.runs if (r.experiment, r.method) == (experiment, method)), None)
@@ -36,7 +42,14 @@ def _first_run(study: Study, experiment: str, method: str, preset: str) -> runs.
     return run
 
 
-def _package(study: Study, run: runs.Run, package: str, files: list[Path], folder: Path) -> None:
+def _package(
+    study: Study,
+    run: runs.Run,
+    package: str,
+    files: list[Path],
+    folder: Path,
+    template: str = "model_card.md",
+) -> None:
     about = read_json(run.folder / runs.ABOUT)
     if about["simulated"] or not about["redistributable"]:
         raise EcgflowError("A model of simulated or restricted data is not packaged.")
@@ -45,7 +58,7 @@ def _package(study: Study, run: runs.Run, package: str, files: list[Path], folde
     people = read_json(run.folder / runs.RESULT)["patients"]
     card = render(
         package,
-        "model_card.md",
+        template,
         about=about,
         tests=list(run.tests),
         patients=people["train"],

@@ -22,19 +22,27 @@ def shapes_of(segments: np.ndarray) -> np.ndarray:
     return np.asarray(shapes - shapes.mean(axis=2, keepdims=True))
 
 
-def adapt(shapes: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each shape less the usual one, in usual spreads; and how early it is, from `times` in s."""
+def usual_shapes(shapes: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each beat, the median of the late ones near it; and those beats. `times` are in s."""
     intervals = np.log(rr_intervals(times))
     before, after = intervals[:-1], intervals[1:]
     late = (before > percentile_filter(before, 80, 31) - 0.08) & (after - before < 0.1)
     usual = np.flatnonzero(late if late.sum() >= 5 else np.ones_like(late))
 
-    residuals = np.empty_like(shapes)
+    templates = np.empty_like(shapes)
     for start in range(0, len(shapes), _BLOCK):
         middle = int(np.searchsorted(usual, start + _BLOCK // 2))
         first = max(0, min(middle - _TEMPLATE_BEATS // 2, len(usual) - _TEMPLATE_BEATS))
-        template = np.median(shapes[usual[first : first + _TEMPLATE_BEATS]], axis=0)
-        residuals[start : start + _BLOCK] = shapes[start : start + _BLOCK] - template
+        near = usual[first : first + _TEMPLATE_BEATS]
+        templates[start : start + _BLOCK] = np.median(shapes[near], axis=0)
+    return templates, usual
+
+
+def adapt(shapes: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each shape less the usual one, in usual spreads; and how early it is, from `times` in s."""
+    before = np.log(rr_intervals(times))[:-1]
+    templates, usual = usual_shapes(shapes, times)
+    residuals = shapes - templates
     residuals /= np.median(np.abs(residuals[usual]), axis=0) + _LEAST_SPREAD
 
     # The interval after an odd QRS is no sinus cycle.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import percentile_filter
+from scipy.ndimage import gaussian_filter1d, minimum_filter1d, percentile_filter
 
 from ecgflow.cache.load import RecordCache
 from ecgflow.data.annotations import AAMI
@@ -16,14 +16,16 @@ from ecgflow.learning.runs import Run
 from ecgflow.learning.sampling import draw_rows, groups_of
 from ecgflow.learning.splits import one_class_split, validation_split
 from ecgflow.signal.adaptation import adapt, shapes_of
+from ecgflow.signal.beat_context import REACH
 from ecgflow.signal.conditioning import condition
 from ecgflow.signal.segments import beat_segments
+from ecgflow.studies.anomaly.context import context_scores, has_lead, normal_strips, rows_of
 from ecgflow.studies.anomaly.metrics import NORMAL, run_metrics
 
 _CONTEXT = "context"
 """The partition of beats that count in no metric, but are their neighbours' neighbours."""
 _SOURCE_TEST_BEATS = 145
-_NORMALS_A_PATIENT = 400
+_NORMALS_A_PATIENT, _NORMALS_IN_CONTEXT = 400, 1500
 _EARLINESS_WEIGHT, _NOISE_WEIGHT = 8, 0.4
 
 
@@ -32,8 +34,15 @@ class Beats:
     train: np.ndarray
     """Normal beats, one a row."""
     scored: np.ndarray
+    """A row for each beat or, in context, for each beat and lead."""
     rows: pd.DataFrame
     """For each of `scored`: `beat`, `patient`, `label`, `partition`, and what variants need."""
+    people: list[str]
+    """Those who are trained on."""
+
+    @property
+    def in_context(self) -> bool:
+        return self.scored.ndim == 3
 
 
 def load_beats(run: Run) -> Beats:
@@ -43,21 +52,51 @@ def load_beats(run: Run) -> Beats:
     training = np.flatnonzero(rows["partition"] == "train")
     if run.tests:
         groups = groups_of(rows.iloc[training], "patient")
-        training = training[draw_rows(groups, _NORMALS_A_PATIENT, rng)] if groups else training
+        most = _NORMALS_IN_CONTEXT if values.ndim == 3 else _NORMALS_A_PATIENT
+        training = training[draw_rows(groups, most, rng)] if groups else training
     scored = rows["partition"].isin(["validation", "test", _CONTEXT]).to_numpy()
     tested = rows.loc[rows["partition"] == "test", "label"] == NORMAL
     if len(training) < 2 or "validation" not in set(rows["partition"]) or tested.nunique() < 2:
         raise EcgflowError(f"{run.title}: too few normal beats, or no abnormal one to test.")
-    return Beats(values[training], values[scored], rows[scored].reset_index(drop=True))
+    train, people = values[training], set(rows["patient"].iloc[training])
+    if values.ndim == 3:
+        parts = [train[has_lead(train)]]
+        for entry in (entry for entry in run.entries if entry.reader):
+            own, patients = normal_strips(entry.folder.absolute(), entry.source)
+            parts.append(own)
+            people |= {f"{entry.source}/{patient}" for patient in patients}
+        train = np.concatenate(parts)
+    return Beats(train, values[scored], rows[scored].reset_index(drop=True), sorted(people))
 
 
-def finish(run: Run, recorder: Recorder, beats: Beats, errors: np.ndarray) -> None:
-    """Fix each variant's threshold on the validation normals, and save the verdicts."""
+def score_residuals(
+    beats: Beats, residuals: np.ndarray, band: tuple[float, float] | None = None
+) -> dict[str, np.ndarray]:
+    """Each variant's scores. Out of context, the error is the summed absolute one, without the
+    noise and the trend that `band` removes."""
+    if beats.in_context:
+        return context_scores(residuals, has_lead(beats.scored), beats.rows)
+    if band:
+        smooth, trend = (gaussian_filter1d(residuals, width) for width in band)
+        residuals = smooth - trend
+    return score_errors(beats, np.abs(residuals).sum(axis=1))
+
+
+def score_errors(beats: Beats, errors: np.ndarray) -> dict[str, np.ndarray]:
+    if "earliness" not in beats.rows:
+        return {"main": errors}
+    return {"main": _with_timing(errors, beats.rows), "shape-only": errors}
+
+
+def finish(
+    run: Run, recorder: Recorder, beats: Beats, scores: dict[str, np.ndarray], **more: float
+) -> None:
+    """Fix each variant's threshold on the validation normals, and save the verdicts.
+
+    `more` has further metrics.
+    """
     rows = beats.rows
     is_validation = (rows["partition"] == "validation").to_numpy()
-    scores = {"main": errors}
-    if "earliness" in rows:
-        scores = {"main": _with_timing(errors, rows, is_validation), "shape-only": errors}
     quantile = 1 - run.settings["false_alarm_rate"]
     thresholds = {
         variant: float(np.quantile(values[is_validation], quantile, method="higher"))
@@ -67,12 +106,13 @@ def finish(run: Run, recorder: Recorder, beats: Beats, errors: np.ndarray) -> No
         rows.assign(variant=variant, score=values, flagged=values > thresholds[variant])
         for variant, values in scores.items()
     ).query("partition != @_CONTEXT")
-    recorder.save_result(predictions, run_metrics(predictions, run), thresholds=thresholds)
+    metrics, patients = run_metrics(predictions, run) | more, {"train": beats.people}
+    recorder.save_result(predictions, metrics, thresholds=thresholds, patients=patients)
 
 
-def _with_timing(errors: np.ndarray, rows: pd.DataFrame, is_validation: np.ndarray) -> np.ndarray:
+def _with_timing(errors: np.ndarray, rows: pd.DataFrame) -> np.ndarray:
     """A soft maximum of how odd a beat's shape is, in deviations, and of how early it is."""
-    logs = pd.Series(np.log(errors + 1e-9))
+    logs, is_validation = pd.Series(np.log(errors + 1e-9)), rows["partition"] == "validation"
     # Noise raises the errors of a beat's neighbours too.
     logs -= _NOISE_WEIGHT * logs.groupby(rows["record"]).transform(percentile_filter, 30, 15)
     oddness = (logs - logs[is_validation].median()) / (logs[is_validation].std() + 1e-9)
@@ -95,31 +135,40 @@ def _pool(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]
 
 
 def _people(run: Run, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
-    """A quarter of the training patients set the threshold."""
-    patients = {e.patient for e in run.entries if e.id not in run.test_records}
-    validation = validation_split(patients, 0.25, rng).validation
+    """Unless others are named, a quarter of the training patients set the threshold."""
+    experiment, tested = run.settings["experiment"], run.tests[run.experiment]
+    entries = [e for e in run.entries if not e.reader and e.id not in run.test_records - tested]
+    patients = {entry.patient for entry in entries if entry.id not in tested}
+    validation = run.settings["validation"] or validation_split(patients, 0.25, rng).validation
     values, tables = [], []
-    for entry in run.entries:
-        shapes, rows = _record(entry.folder.absolute(), run.settings["experiment"]["adapt"])
-        if entry.id in run.test_records:
+    for entry in entries:
+        shapes, rows = _record(entry.folder.absolute(), experiment["adapt"], experiment["context"])
+        is_normal = (rows["label"] == NORMAL).to_numpy()
+        if entry.id in tested:
             partition = np.where(rows["label"] == "Q", _CONTEXT, "test")
+        elif entry.patient in validation:
+            partition = np.where(is_normal, "validation", _CONTEXT)
         else:
-            sides = ("validation", _CONTEXT) if entry.patient in validation else ("train", "")
-            partition = np.where(rows["label"] == NORMAL, *sides)
+            # A row's first interval begins a beat before its reach.
+            near = 2 * (REACH + 1) + 1 if shapes.ndim == 3 else 1
+            partition = np.where(minimum_filter1d(is_normal, near), "train", "")
         values.append(shapes)
         tables.append(rows.assign(patient=entry.patient, record=entry.id, partition=partition))
     return np.concatenate(values), pd.concat(tables, ignore_index=True)
 
 
 @lru_cache(256)  # A job holds several runs on the same records.
-def _record(folder: Path, adapted: bool) -> tuple[np.ndarray, pd.DataFrame]:
+def _record(folder: Path, adapted: bool, context: bool) -> tuple[np.ndarray, pd.DataFrame]:
     cache = RecordCache(folder)
     recording, labels = cache.recording(), cache.labels()
     signal = condition(recording.read, recording.length, recording.fs)
     times = labels.beat_samples / recording.fs
-    shapes = shapes_of(beat_segments(signal, times * signal.rate))
+    segments = beat_segments(signal, times * signal.rate)
     classes = [AAMI.get(symbol) for symbol in labels.beat_symbols]
     rows = pd.DataFrame({"beat": labels.beat_samples, "label": classes})
+    if adapted and context:
+        return rows_of(segments, times), rows
+    shapes = shapes_of(segments)
     if adapted:
         shapes, rows["earliness"] = adapt(shapes, times)
     return shapes.reshape(len(shapes), -1), rows

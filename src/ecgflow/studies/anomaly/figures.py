@@ -10,13 +10,15 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
+from ecgflow.data.recording import Recording
 from ecgflow.evaluation.scores import select
 from ecgflow.monitor.episodes import GRACE_SECONDS
+from ecgflow.monitor.unusual_shape import DEPARTED
 from ecgflow.report.style import COLOURS, GREY, legend_above, new_figure, one_panel, panel_row
 from ecgflow.studies.anomaly.metrics import NORMAL
 
 Examples = Mapping[str, np.ndarray]
-_SHOWN = 5
+_SHOWN, _STRIP_SECONDS = 5, 8
 _NORMAL, _ABNORMAL = COLOURS[0], COLOURS[2]
 
 
@@ -51,7 +53,7 @@ def loss_figure(curves: Mapping[str, list[pd.DataFrame]]) -> Figure:
             for column, colour in zip(("loss", "validation_loss"), COLOURS, strict=False):
                 axis.plot(history.index + 1, history[column], color=colour, lw=1)
         axis.legend(["Training", "Validation"])
-        axis.set(xlabel="Epoch", ylabel="Summed absolute error")
+        axis.set(xlabel="Epoch", ylabel="Loss")
     return figure
 
 
@@ -135,6 +137,48 @@ def alert_figure(rows: pd.DataFrame) -> Figure:
     axis.set_yticks(range(len(records)), records)
     axis.set(xlabel="Minutes", xlim=(0, None), ylim=(len(records) - 0.4, -0.6))
     legend_above(figure, axis, 4)
+    return figure
+
+
+def notice_figure(rows: pd.DataFrame, recordings: Mapping[str, Recording]) -> Figure:
+    """From `notice_rows`, a line of panels for each of the records, which all have an event."""
+    figure = new_figure(11, 1.8 * len(recordings) + 0.8)
+    axes = figure.subplots(len(recordings), 2, squeeze=False, width_ratios=[2, 1])
+    kinds = sorted(set(select(rows, row="conduction")["kind"]) - {"normal"})
+    for (course, strip), (record, recording) in zip(axes, recordings.items(), strict=True):
+        own = select(rows, record=record).eval(
+            "start = start_s / 60\nwidth = (end_s - start_s) / 60"
+        )
+        departure = select(own, row="departure")
+        top = max(departure["score"].max(), 2 * DEPARTED)
+        for kind, colour in zip(kinds, COLOURS[3:] + COLOURS[1:2], strict=False):
+            if len(part := select(own, row="conduction", kind=kind)):
+                spans = top / 2, part["width"], top, part["start"]
+                course.barh(*spans, color=colour, alpha=0.3, label=f"Labelled {kind}")
+        course.plot(
+            departure["start"], departure["score"], "k", lw=0.9, ds="steps-post", label="Departure"
+        )
+        course.axhline(DEPARTED, color=GREY, ls="--", lw=0.8, label="Threshold")
+        if len(part := select(own, row="notice")):
+            spans = 1.1 * top, part["width"].clip(0.05), 0.1 * top, part["start"]
+            course.barh(*spans, color=_ABNORMAL, label="Notice holds")
+        course.set(title=record, ylabel="QRS heights", xlim=(0, own["end_s"].max() / 60))
+
+        at, fs = select(own, row="event")["start_s"].iloc[0], recording.fs
+        first = round((at - _STRIP_SECONDS / 2) * fs)
+        samples = recording.read(first, first + round(_STRIP_SECONDS * fs))
+        heights = np.nanmax(samples, axis=0) - np.nanmin(samples, axis=0) + 1e-9
+        leads = (samples - np.nanmin(samples, axis=0)) / heights - np.arange(samples.shape[1])
+        strip.plot((first + np.arange(len(leads))) / fs - at, leads, "k", lw=0.6)
+        strip.set(title=f"At {at / 60:.1f} minutes", yticks=[])
+    axes[-1, 0].set_xlabel("Minutes")
+    axes[-1, 1].set_xlabel("Seconds from the change")
+    keys = {
+        label: handle
+        for axis in axes[:, 0]
+        for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(keys.values(), keys.keys(), loc="outside upper center", ncols=len(keys))
     return figure
 
 

@@ -13,7 +13,7 @@ from ecgflow.evaluation.intervals import Bootstrap, Metrics, without_resampling
 from ecgflow.evaluation.metrics import weighted_ratio
 from ecgflow.evaluation.predictions import read_predictions
 from ecgflow.evaluation.ranking import weighted_auc
-from ecgflow.evaluation.scores import MAIN, Score, select
+from ecgflow.evaluation.scores import MAIN, MEAN, Score, select
 from ecgflow.learning.runs import Run
 from ecgflow.monitor.alerts import ABNORMAL, ATRIAL_FIBRILLATION, RATE_BEATS
 
@@ -24,11 +24,41 @@ def detection_metrics(rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray)
     abnormal, flagged = (rows["label"] != NORMAL).to_numpy(), rows["flagged"].to_numpy()
     sensitivity = weighted_ratio(flagged & abnormal, abnormal, unit, weights)
     specificity = weighted_ratio(~flagged & ~abnormal, ~abnormal, unit, weights)
-    return {
-        "auc": weighted_auc(rows["score"].to_numpy(), abnormal, unit, weights),
+    values = rows["score"].to_numpy()
+    metrics = {
+        "auc": weighted_auc(values, abnormal, unit, weights),
         "balanced_accuracy": (sensitivity + specificity) / 2,
         "sensitivity": sensitivity,
         "specificity": specificity,
+    }
+    if "record" in rows:
+        metrics["sensitivity_at_1_percent"] = _at_one_percent(values, abnormal, unit, weights)
+    return metrics
+
+
+def _at_one_percent(
+    values: np.ndarray, abnormal: np.ndarray, unit: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Sensitivity where 1% of the tested normals are flagged: a point of each resample's ROC."""
+    if abnormal.all():
+        return np.full(len(weights), np.nan)
+    limits = np.quantile(values[~abnormal], np.linspace(0.75, 1, 1001), method="higher")
+    counts = np.zeros((2, weights.shape[1], len(limits) + 1))
+    np.add.at(counts, (abnormal.astype(int), unit, np.searchsorted(limits, values)), 1)
+    # Column 0 counts every beat, and column `i` those above limit `i - 1`.
+    false, true = weights @ counts[..., ::-1].cumsum(axis=2)[..., ::-1]
+    found = np.where(false[:, 1:] <= 0.01 * false[:, :1], true[:, 1:], 0).max(axis=1)
+    return np.asarray(found / np.where(true[:, 0] * false[:, 0] > 0, true[:, 0], np.nan))
+
+
+def notice_metrics(rows: pd.DataFrame, unit: np.ndarray, weights: np.ndarray) -> Metrics:
+    """Of `notice_rows`."""
+    ratio = partial(weighted_ratio, unit=unit, weights=weights)
+    hours, events = (rows["row"] == "watched") * rows["end_s"] / 3600, rows["row"] == "event"
+    return {
+        "unusual_shape_per_hour": ratio(rows["row"] == "notice", hours),
+        "conduction_change_sensitivity": ratio(events & rows["hit"], events),
+        "hours_watched": np.full(len(weights), hours.sum()),
     }
 
 
@@ -98,6 +128,12 @@ def run_metrics(predictions: pd.DataFrame, run: Run) -> dict[str, float]:
     return scores.point_estimates(found, run.experiment)
 
 
+def run_notice_metrics(notices: pd.DataFrame, run: Run) -> dict[str, float]:
+    tests = notices.groupby("experiment")
+    found = [(name, "test", without_resampling(notice_metrics, own)) for name, own in tests]
+    return scores.point_estimates(found, run.experiment)
+
+
 def rows_tested(runs: list[Run]) -> pd.DataFrame:
     """The test rows of one experiment's runs."""
     tables = [
@@ -117,10 +153,31 @@ def score(runs: list[Run], rows: pd.DataFrame, resamples: int) -> pd.DataFrame:
         sample = replace(bootstrap, weights=bootstrap.weights[:1])
         for variant, part, resampled in _variants(own):
             draw = bootstrap if resampled else sample
-            yield from scores.score_methods(part, variant, measure, draw)
+            each = list(scores.score_methods(part, variant, measure, draw))
+            yield from each
+            if resampled and "label" in own and "record" in own:
+                yield from _gains(each, [run.method for run in runs if run.is_baseline])
 
     tests = rows.groupby("experiment", sort=False)
     return pd.concat(scores.score_table("anomaly", name, found(name, own)) for name, own in tests)
+
+
+def _gains(each: list[Score], baselines: list[str]) -> Iterator[Score]:
+    """Each autoencoder's mean less each baseline's, on the same draws of patients."""
+    means = {(cell, name): values for cell, repeat, name, values in each if repeat == MEAN}
+    for ((method, variant, side), name), values in means.items():
+        for baseline in dict.fromkeys(baselines) if method not in baselines else ():
+            if (rival := means.get(((baseline, variant, side), name))) is not None:
+                yield (f"{method}-minus-{baseline}", variant, side), MEAN, name, values - rival
+
+
+def score_notices(notices: pd.DataFrame, resamples: int) -> pd.DataFrame:
+    """From `notice_rows` with `method`, `split` and `seed`."""
+    tables = []
+    for name, own in notices.groupby("experiment", sort=False):
+        found = scores.score_methods(own, MAIN, notice_metrics, Bootstrap.over([own], resamples))
+        tables.append(scores.score_table("anomaly", name, found))
+    return pd.concat(tables)
 
 
 def _variants(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, bool]]:

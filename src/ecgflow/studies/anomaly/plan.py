@@ -12,10 +12,15 @@ from ecgflow.learning.runs import Run
 MONITOR = "monitor"
 EXAMPLES = "examples.npz"
 """In a run's folder: a few beats and their reconstructions, if they may be shown."""
+NOTICES = "notices.parquet"
+"""In the run of a `ContextAutoencoder`: where it raises `unusual_shape`, and where it should."""
 
 
 def records_used(anomaly: Anomaly) -> dict[str, list[str]]:
-    used = {name: [*one.records, *one.test_records] for name, one in anomaly.experiments.items()}
+    used = {}
+    for name, one in anomaly.experiments.items():
+        used[name] = [*one.records, *one.validation_records, *one.test_records, *one.strips]
+        used[name] += chain(*one.notice_tests.values())
     for name, monitor in anomaly.monitors.items():
         used[name] = [*monitor.beat_records, *monitor.rhythm_records, *monitor.alarms]
         used[name] += chain(monitor.calm_strips, *monitor.tests.values())
@@ -38,19 +43,29 @@ def plan_runs(anomaly: Anomaly, planning: Planning) -> list[Run]:
 def _beat_runs(
     name: str, experiment: AnomalyExperiment, rate: float, planning: Planning
 ) -> Iterator[Run]:
-    entries = planning.select([*experiment.records, *experiment.test_records])
-    tested = planning.select(experiment.test_records)
-    trained = {entry.patient for entry in entries if entry not in tested}
+    groups = {name: experiment.test_records} | experiment.notice_tests
+    tested = planning.select([*chain(*groups.values())])
+    validation = planning.select(experiment.validation_records)
+    entries = planning.select(
+        [*experiment.records, *experiment.validation_records, *chain(*groups.values())]
+    )
+    trained = {entry.patient for entry in entries if entry not in tested or entry in validation}
     if any(entry.reader for entry in entries):
-        if len(entries) > 1 or tested:
+        if len(entries) > 1 or tested or experiment.strips:
             raise EcgflowError(f"In experiment {name}, a collection of beats must stand alone.")
-    elif not tested or len(trained) < 2:
+    elif not experiment.test_records or len(trained) < 2:
         raise EcgflowError(f"Experiment {name} needs test_records, and two patients to train on.")
     else:
         need_beat_labels(name, entries)
     refuse_leak(name, trained, {entry.patient for entry in tested}, experiment.shared_patients)
+    if not all(entry.reader for entry in planning.select(experiment.strips)):
+        raise EcgflowError(f"In experiment {name}, `strips` takes sources such as ptb-xl.")
 
-    tests = {name: frozenset(entry.id for entry in tested)} if tested else {}
+    tests = {
+        test: frozenset(entry.id for entry in planning.select(own))
+        for test, own in groups.items()
+        if own
+    }
     protocol = experiment.model_dump(exclude={"autoencoders", "baselines", "seeds"})
     for label, method in {**experiment.autoencoders, **experiment.baselines}.items():
         if method is None:
@@ -62,9 +77,10 @@ def _beat_runs(
             label,
             product([0], dict.fromkeys(seeds)),
             trainer=f"train.{'autoencoder' if is_network else 'baseline'}.train",
-            entries=entries,
+            entries=entries + planning.select(experiment.strips),
             tests=tests,
-            settings={"experiment": protocol, "method": method, "false_alarm_rate": rate},
+            settings={"experiment": protocol, "method": method, "false_alarm_rate": rate}
+            | {"validation": sorted({entry.patient for entry in validation})},
             counts=["method.seeds"],
             reads=["recording"],
             classes=[method.model],

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from ecgflow.cache.entry import CacheEntry
+from ecgflow.cache.load import RecordCache
 from ecgflow.evaluation.predictions import group_runs, read_predictions
 from ecgflow.evaluation.scores import ALL, MAIN, select
 from ecgflow.learning.runs import CURVES, RESULT, Run
 from ecgflow.report.summary import Summary
 from ecgflow.storage import read_json
 from ecgflow.studies.anomaly import figures
-from ecgflow.studies.anomaly.metrics import are_alarms, rows_tested, score
-from ecgflow.studies.anomaly.plan import EXAMPLES
+from ecgflow.studies.anomaly.metrics import are_alarms, rows_tested, score, score_notices
+from ecgflow.studies.anomaly.plan import EXAMPLES, NOTICES
 
 _HEADLINE = [
     "auc",
@@ -22,6 +23,7 @@ _HEADLINE = [
     "episode_sensitivity",
     "false_urgent_per_hour",
     "challenge_score",
+    "unusual_shape_per_hour",
 ]
 
 
@@ -37,8 +39,33 @@ def summarise(runs: list[Run], settings: Mapping[str, Any], summary: Summary) ->
             _describe_monitor(name, select(main, seed=own[0].seed), summary)
         else:
             _describe_beats(own, main, tables[-1], summary)
+        if watched := [run for run in own if (run.folder / NOTICES).exists()]:
+            notices = [
+                pd.read_parquet(r.folder / NOTICES).assign(method=r.method, split=0, seed=r.seed)
+                for r in watched
+            ]
+            tables.append(score_notices(pd.concat(notices), settings["resamples"]))
+            used |= dict.fromkeys(own[0].tests, own[0].entries)
+            _describe_notices(watched[0], notices[0], summary)
     scores = pd.concat(tables)
-    summary.add_scores(scores, select(scores, seed=ALL, variant=MAIN, metric=_HEADLINE), used)
+    headline = select(scores, seed=ALL, variant=MAIN, metric=_HEADLINE)
+    summary.add_scores(scores, headline[~headline["method"].str.contains("-minus-")], used)
+
+
+def _describe_notices(run: Run, rows: pd.DataFrame, summary: Summary) -> None:
+    changed = set(select(rows, row="event")["record"])
+    recordings = {
+        entry.id: RecordCache(entry.folder).recording()
+        for entry in run.entries
+        if entry.id in changed and summary.may_show(entry)
+    }
+    if recordings:
+        summary.add_figure(
+            f"anomaly-unusual-shape-{run.experiment}",
+            figures.notice_figure(rows, recordings),
+            f"{run.experiment}: the notice unusual_shape, from {run.method}'s error, in the test "
+            "records whose conduction changes; and the seconds around each one's first change.",
+        )
 
 
 def _describe_monitor(name: str, rows: pd.DataFrame, summary: Summary) -> None:

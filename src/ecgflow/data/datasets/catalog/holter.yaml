@@ -20,6 +20,11 @@ mitdb:
     validation: [114, 124, 220, 223]
     ds2: [100, 103, 105, 111, 113, 117, 121, 123, 200, 202, 210,
           212, 213, 214, 219, 221, 222, 228, 231, 232, 233, 234]
+    # Of DS2, those labelled as normal sinus rhythm throughout, with one kind of conduction.
+    sinus: [100, 103, 105, 111, 113, 117, 121, 123]
+    # Bundle-branch block or pre-excitation comes and goes.
+    conduction-ds1: [207, 230]
+    conduction-ds2: [212, 231]
 
 svdb:
   title: MIT-BIH Supraventricular Arrhythmia Database

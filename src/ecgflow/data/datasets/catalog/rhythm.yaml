@@ -14,11 +14,13 @@ qtdb:
     1997.
   same_patient: {sele0122: sele0121, sele0126: sele0124, sele0133: sele0129}
   sets:
-    # No excerpt of mitdb or svdb. Those of nsrdb and ltdb, sel1 and four digits, only ever train.
+    # No excerpt of mitdb or svdb. Those of nsrdb and ltdb, sel1 and four digits, never test beats.
     large: ["sel1????", sel301, sel306, sel310, "sele010[467]", "sele011[01246]", "sele012[12469]",
             "sele013[36]", sele0166, sele0170]
     validation: [sel306, "sele011[1246]"]
     test: [sel310, "sele012[12469]", "sele013[36]", sele0166, sele0170]
+    # Cut from nsrdb.
+    healthy: ["sel16???", sel17453]
 
 challenge-2017:
   title: PhysioNet/CinC Challenge 2017

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.ndimage import gaussian_filter1d
 from torch import Tensor, nn
 
 from ecgflow.config.anomaly import Autoencoder, Corruption
@@ -12,11 +11,16 @@ from ecgflow.learning.loop import Batch, descend
 from ecgflow.learning.recorder import Recorder
 from ecgflow.learning.runs import MODEL, Run
 from ecgflow.learning.sampling import draw_rows, groups_of
+from ecgflow.models.autoencoders import ContextAutoencoder
 from ecgflow.models.building import build_model
 from ecgflow.models.saving import WEIGHTS, as_safetensors, save_model
+from ecgflow.signal.beat_context import OWN_DIFFERENCE, OWN_INTERVAL
 from ecgflow.storage import replacing
-from ecgflow.studies.anomaly.beats import Beats, finish, load_beats
-from ecgflow.studies.anomaly.plan import EXAMPLES
+from ecgflow.studies.anomaly.beats import Beats, finish, load_beats, score_residuals
+from ecgflow.studies.anomaly.metrics import run_notice_metrics
+from ecgflow.studies.anomaly.notices import notice_rows
+from ecgflow.studies.anomaly.plan import EXAMPLES, NOTICES
+from ecgflow.studies.anomaly.train.ectopy import with_ectopy
 
 _EPOCHS_A_SNAPSHOT, _EXAMPLES_A_CLASS = 5, 12
 _VALIDATION_BEATS, _BEATS_AT_ONCE = 300, 256
@@ -35,7 +39,14 @@ def train(run: Run, recorder: Recorder) -> None:
 
     def loss_of(model: nn.Module, batch: Batch) -> Tensor:
         inputs, targets = corrupt(batch["beats"], method.corruption)
-        return torch.abs(model(inputs) - targets).sum(1).mean()
+        if beats.in_context and method.corruption.ectopy:
+            with_beats, clean = with_ectopy(targets)
+            inputs, targets = with_beats + inputs - targets, clean
+        return _loss(model(inputs) - targets, beats.in_context)
+
+    def validate() -> dict[str, float]:
+        residuals = torch.tensor(rebuild(model, validation) - validation)
+        return {"loss": _loss(residuals, beats.in_context).item()}
 
     def report(stage: str, history: list[dict[str, float]]) -> None:
         recorder.save_curves(stage, history)
@@ -52,7 +63,7 @@ def train(run: Run, recorder: Recorder) -> None:
         descend(loss_of),
         method.training,
         lambda rng: rng.permutation(len(beats.train))[: method.per_epoch],
-        lambda: {"loss": float(np.abs(rebuild(model, validation) - validation).sum(1).mean())},
+        validate,
     )
     about = {"model": method.model, "params": method.params, "length": beats.train.shape[1]}
     about["simulated"] = recorder.simulated
@@ -61,7 +72,23 @@ def train(run: Run, recorder: Recorder) -> None:
     rebuilt = rebuild(model, beats.scored)
     if may_show:
         _save_examples(recorder, beats, rebuilt, validation[0])
-    finish(run, recorder, beats, error_of(beats.scored - rebuilt, method.band))
+    more = {}
+    if beats.in_context and type(model) is ContextAutoencoder:
+        notices = notice_rows(run, model)
+        notices.to_parquet(recorder.folder / NOTICES, index=False, compression="zstd")
+        more = run_notice_metrics(notices, run)
+    scores = score_residuals(beats, beats.scored - rebuilt, method.band)
+    finish(run, recorder, beats, scores, **more)
+
+
+def _loss(residuals: Tensor, in_context: bool) -> Tensor:
+    """Summed absolute error. In context, most of the weight is on what a beat is scored by."""
+    errors = residuals.abs()
+    if not in_context:
+        return errors.sum(-1).mean()
+    # The square grades an interval that may or may not be early, where the median would choose.
+    own, interval = errors[..., OWN_DIFFERENCE].sum(-1), errors[..., OWN_INTERVAL]
+    return (0.4 * errors.sum(-1) + 0.6 * own + 8 * interval + 60 * interval**2).mean()
 
 
 def corrupt(beats: Tensor, corruption: Corruption) -> tuple[Tensor, Tensor]:
@@ -91,17 +118,10 @@ def corrupt(beats: Tensor, corruption: Corruption) -> tuple[Tensor, Tensor]:
 
 def rebuild(model: nn.Module, beats: np.ndarray) -> np.ndarray:
     device = next(model.parameters()).device
+    rows = torch.tensor(beats).flatten(0, -2)
     with torch.no_grad():
-        parts = [model(part.to(device)) for part in torch.tensor(beats).split(_BEATS_AT_ONCE)]
-    return torch.cat(parts).cpu().numpy()
-
-
-def error_of(residuals: np.ndarray, band: tuple[float, float] | None) -> np.ndarray:
-    """Summed absolute error, without the noise and the trend that `band` removes."""
-    if band:
-        smooth, trend = (gaussian_filter1d(residuals, width) for width in band)
-        residuals = smooth - trend
-    return np.asarray(np.abs(residuals).sum(axis=1))
+        parts = [model(part.to(device)) for part in rows.split(_BEATS_AT_ONCE)]
+    return torch.cat(parts).cpu().numpy().reshape(beats.shape)
 
 
 def _save_examples(recorder: Recorder, beats: Beats, rebuilt: np.ndarray, one: np.ndarray) -> None:
