@@ -12,7 +12,11 @@ os.environ.setdefault("DVC_NO_ANALYTICS", "1")
 
 
 def __getattr__(name: str) -> Any:
-    """These load torch, so they are imported on first use."""
+    """These load torch or pandas, so they are imported on first use."""
+    if name == "load":
+        from ecgflow.pipeline.records.loading import load
+
+        return load
     if name == "annotate":
         from ecgflow.api import annotate
 
@@ -22,3 +26,8 @@ def __getattr__(name: str) -> Any:
 
         return Monitor
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """For a notebook's completion."""
+    return ["Monitor", "__version__", "annotate", "load"]

@@ -50,10 +50,16 @@ def annotate(
 
     Returns:
         The tables `beats`, `episodes` and `unreadable`; `burden_percent`, `findings` and `notes`.
-        `write(folder)` saves them.
+        `plot()` draws a stretch, and `write(folder)` saves them.
 
     Raises:
         EcgflowError: With the cause, if the file or the model cannot be used.
+
+    Example::
+
+        result = ecgflow.annotate("holter.edf")
+        result.beats.query("label == 'V'")
+        result.plot(start=3600, seconds=10)
     """
     if sum(given is not None for given in (source, rr, times)) != 1:
         raise EcgflowError("Give one of `source`, `rr` and `times`.")

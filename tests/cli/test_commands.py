@@ -2,6 +2,10 @@ import subprocess
 import sys
 
 from project import ROOT
+from typer.testing import CliRunner
+
+from ecgflow import __version__
+from ecgflow.cli.main import app
 
 HELP = "from ecgflow.cli.main import main; main()"
 
@@ -14,3 +18,8 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "pandas", "torch", "pydantic", "yaml", "mlflow", "dvc"}
+
+
+def test_version():
+    done = CliRunner().invoke(app, ["--version"])
+    assert (done.exit_code, done.output) == (0, f"ecgflow {__version__}\n")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import time
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,18 @@ from ecgflow.errors import EcgflowError
 from ecgflow.holter.findings import Findings
 from ecgflow.holter.notes import notes
 from ecgflow.holter.periods import periods
+from ecgflow.holter.plot import plot_stretch
 from ecgflow.holter.results import write_results
 from ecgflow.holter.review.overlays import cut_overlays
 from ecgflow.holter.review.places import places_of
 from ecgflow.holter.rhythms import RHYTHMS
 from ecgflow.holter.stored import Facts, Origin, Stored
 from ecgflow.holter.timeline import Timeline
-from ecgflow.holter.wording import duration, percent
+from ecgflow.holter.wording import duration, encodable, percent
 from ecgflow.learning.labelling import Labelled
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 PACKAGED_MODEL = Path(__file__).with_name("model")
 
@@ -120,6 +124,30 @@ class Annotation:
     def periods(self) -> dict[str, Any]:
         """Rate, burden and HRV: `overall`, `hourly`, and with a start time `day` and `night`."""
         return periods(self.timeline, self.start)
+
+    def plot(
+        self, start: float = 0, seconds: float | None = None, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw a stretch with its beats' labels; episodes and unreadable parts are shaded.
+
+        Args:
+            start: In seconds.
+            seconds: By default, 10 of an ECG, or 300 of the RR intervals of beat times alone.
+            ax: matplotlib axes to draw on. By default, those of a new pyplot figure.
+
+        Example::
+
+            result.plot(start=result.episodes["start_s"].iloc[0]).figure.savefig("onset.png")
+        """
+        recording = self.ecg.recording if self.ecg else None
+        if seconds is None:
+            seconds = 10 if recording else 300
+        mark = " (by a model trained on simulated data)" if self.facts.simulated_model else ""
+        tables = self.beats, self.episodes, self.unreadable
+        return plot_stretch(self.name + mark, recording, self.seconds, start, seconds, ax, *tables)
+
+    def __repr__(self) -> str:
+        return f"<Annotation {encodable(self.name)}, {duration(self.seconds)}: {self.headline}>"
 
     def write(self, folder: Path | str, recipe: str = "") -> Path:
         """Write `NAME.beats.csv`, `NAME.ecgflow`, `NAME.summary.json`; return `NAME.html`.
