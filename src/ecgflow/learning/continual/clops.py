@@ -30,7 +30,7 @@ class Replay(Strategy):
     def backward(self, rows: Tensor) -> Tensor:
         """The mean over the task's frames, plus the mean over the replayed ones."""
         new = rows < self.lesson.new
-        alike = (new[:, None] == new).sum(1)
+        alike = new.sum().where(new, (~new).sum())
         return descend((self.weigh(self.lesson.losses(rows), rows, new) / alike).sum())
 
     def weigh(self, losses: Tensor, rows: Tensor, new: Tensor) -> Tensor:
