@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCHMARKS ?= demo run monitor continual explorer svm cohort holter
+BENCHMARKS ?= demo run monitor continual explorer svm cohort holter finetune
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: demo install test test-cluster test-release lint bench

@@ -1,5 +1,6 @@
 """The options of the beat study."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -15,6 +16,7 @@ from ecgflow.config.schema import (
 )
 
 BeatInput = Literal["window", "betti", "spectrum", "features"]
+Reach = Literal["auto", "people", "source"]
 
 
 class BeatNetwork(Network):
@@ -113,6 +115,20 @@ class HolterNetwork(SequenceNetwork):
         return [*self.strips, *self.beat_times, *self.rhythm_records, *self.rhythm_tests]
 
 
+class Finetuned(Section):
+    """A saved model, taught the training patients' labels as by `ecgflow finetune`."""
+
+    start: Path | None = None
+    """The folder of a sequence network, or of its run. By default, the packaged model."""
+    reach: Reach = "auto"
+    """Whether it corrects only hearts like the training patients', or other people too. `auto`
+    does the second if that clearly helps training patients who are held out."""
+    replay_records: list[str] = []
+    """Other people's records, as `source` or `source:set`, whose labels are to stay as they are."""
+    start_is_unseen: bool = False
+    """Your word that `start` saw no test patient, for a model that does not record whom it saw."""
+
+
 class Baseline(Section):
     model: ImportPath
     """Import path of a scikit-learn classifier with `predict_proba`."""
@@ -199,6 +215,8 @@ class Beats(Section):
     """Methods that read sequences of beats from up to two leads. They do the `aami` task."""
     holter_networks: dict[Name, HolterNetwork] = {}
     """Sequence networks that also name rhythms, as the packaged model does."""
+    finetuned: dict[Name, Finetuned] = {}
+    """Methods that start from the packaged model or another. They do the `aami` task."""
     baselines: dict[Name, Baseline] = {}
     """Methods that scikit-learn fits."""
     training: Training = Training()
@@ -211,12 +229,14 @@ class Beats(Section):
     """How predictions become scores."""
 
     @property
-    def methods(self) -> dict[str, BeatNetwork | SequenceNetwork | Baseline]:
-        return {**self.holter_networks, **self.sequence_networks, **self.networks, **self.baselines}
+    def methods(self) -> dict[str, BeatNetwork | SequenceNetwork | Finetuned | Baseline]:
+        sequences = self.holter_networks | self.sequence_networks
+        return {**sequences, **self.finetuned, **self.networks, **self.baselines}
 
     @model_validator(mode="after")
     def _methods_are_distinct(self) -> Self:
         methods = [*self.networks, *self.sequence_networks, *self.holter_networks, *self.baselines]
+        methods += self.finetuned
         tests = [name for one in self.experiments.values() for name in one.further_tests]
         refuse_repeats(methods)
         refuse_repeats([*self.experiments, *tests])

@@ -65,7 +65,12 @@ def label_recording(
     # The model may use an interval across a dropout, but none is reported.
     found = found.with_unreadable(dropouts, "missing")
     rhythm = None if reading.rhythm is None else reading.rhythm[kept]
-    return Labelled(signal, found, samples, _intervals(times, found), called, rhythm)
+    labelled = Labelled(signal, found, samples, _intervals(times, found), called, rhythm)
+    if isinstance(classifier, NetworkClassifier) and classifier.spec.adapter:
+        from ecgflow.learning.adapting import NetworkLabels  # It needs torch.
+
+        return NetworkLabels(classifier.spec, labelled, recording.fs).adapted(classifier.adapter)
+    return labelled
 
 
 def _read_beats(

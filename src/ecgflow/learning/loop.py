@@ -94,7 +94,7 @@ class Trainer:
     Args:
         folder: For the checkpoints, if there are to be any.
         report: Gets a stage's name and history at each checkpoint.
-        title: Opens each progress line.
+        title: Opens each progress line. Without one, there are none.
     """
 
     device: torch.device
@@ -200,7 +200,8 @@ class Trainer:
             metrics = stage.end_epoch()
             history.append({"time": time.time(), "loss": loss, **metrics})
             now, to_go = time.monotonic(), stage.epochs - epoch
-            if epoch == first or not to_go or now - shown >= _SECONDS_BETWEEN_LINES:
+            is_due = epoch == first or not to_go or now - shown >= _SECONDS_BETWEEN_LINES
+            if self.title and is_due:
                 shown, left = now, round((now - started) / (epoch - first + 1) * to_go)
                 place = f"{stage.name}, epoch {epoch}/{stage.epochs}"
                 log.info("%s: %s, loss %.4g, %s left", self.title, place, loss, timedelta(0, left))

@@ -35,12 +35,12 @@ def provenance(entries: Iterable[CacheEntry], sources: Mapping[str, Source]) -> 
         "data_version": digest(files),
         "data": data,
         "code": _code_version(),
-        "libraries": _library_versions(),
+        "libraries": library_versions(),
     }
 
 
 @cache
-def _library_versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 

@@ -36,6 +36,14 @@ def packed(hashes: Iterable[bytes]) -> str:
     return b64encode(b"".join(sorted(set(hashes)))).decode()
 
 
+def extended(trained_on: str | None, *more: str) -> str | None:
+    """For a model that learns from more records. What is not known stays unknown."""
+    if trained_on is None:
+        return None
+    joined = b"".join(map(b64decode, (trained_on, *more)))
+    return packed(joined[at : at + 8] for at in range(0, len(joined), 8))
+
+
 def was_trained_on(trained_on: str, recording: Recording, beat_times: np.ndarray) -> bool:
     """Whether a lead, or the reference beats' times in seconds, are among those described.
 

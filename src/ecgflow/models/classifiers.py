@@ -4,15 +4,26 @@ torch and skops are imported where they are used: a job needs only one of them.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from copy import copy
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ecgflow.evaluation.calibration import confidence
 from ecgflow.models.building import build_model, seed_estimator
-from ecgflow.models.saving import ESTIMATOR, WEIGHTS, as_safetensors, open_model, save_model
+from ecgflow.models.saving import (
+    ADAPTER,
+    ESTIMATOR,
+    WEIGHTS,
+    as_safetensors,
+    open_model,
+    save_model,
+)
+
+if TYPE_CHECKING:
+    from ecgflow.models.adapter import Adapter
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -37,6 +48,8 @@ class ModelSpec:
     """The rhythms that it names. Only a `models.holter.HolterNetwork` has any."""
     trained_on: str | None = field(default=None, repr=False)
     """Hashes of its training and validation records, if known; see `learning.training_set`."""
+    adapter: dict[str, int] = field(default_factory=dict)
+    """The size of the `models.adapter.Adapter` that fine-tuning gave it, if any."""
 
     @property
     def reads_sequences(self) -> bool:
@@ -55,8 +68,11 @@ class NetworkClassifier:
     def __init__(self, spec: ModelSpec) -> None:
         from torch import nn
 
+        from ecgflow.models.adapter import Adapter
+
         self.spec = spec
         self.module = spec.build(nn.Module, shapes=spec.shapes, classes=len(spec.classes))
+        self.adapter = Adapter(**spec.adapter)
 
     def predict_proba(self, arrays: Arrays) -> np.ndarray:
         """Examples (by beats, for sequences) by classes, from the arrays in `spec.shapes`."""
@@ -80,7 +96,16 @@ class NetworkClassifier:
         return np.concatenate(parts)
 
     def save(self, folder: Path) -> None:
-        self.spec.save(folder, {WEIGHTS: as_safetensors(self.module.state_dict())})
+        files = {WEIGHTS: as_safetensors(self.module.state_dict())}
+        if self.spec.adapter:
+            files[ADAPTER] = as_safetensors(self.adapter.state_dict())
+        self.spec.save(folder, files)
+
+    def with_adapter(self, adapter: "Adapter") -> Self:
+        """The same network, with this adapter in place of its own."""
+        new = copy(self)
+        new.spec, new.adapter = replace(self.spec, adapter=adapter.size), adapter
+        return new
 
 
 class EstimatorClassifier:
@@ -136,6 +161,8 @@ def load_classifier(folder: Path | str) -> Classifier:
         if saved.has(WEIGHTS):
             network = NetworkClassifier(spec)
             network.module.load_state_dict(saved.tensors())
+            if spec.adapter:
+                network.adapter.load_state_dict(saved.tensors(ADAPTER))
             return network
 
         from skops.io import loads

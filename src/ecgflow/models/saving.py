@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 SPEC, WEIGHTS, ESTIMATOR = "model.json", "weights.safetensors", "estimator.skops"
+ADAPTER = "adapter.safetensors"
 _FORMAT_1_SPECS = {SPEC: "classifier", "monitor.json": "monitor", "learner.json": "learner"}
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError, BadZipFile)
 

@@ -13,7 +13,7 @@ from mlflow.models import Model
 
 from ecgflow.evaluation.metrics import confusion
 from ecgflow.learning import runs
-from ecgflow.models.saving import ESTIMATOR, SPEC, WEIGHTS
+from ecgflow.models.saving import ADAPTER, ESTIMATOR, SPEC, WEIGHTS
 from ecgflow.report.plots import draw_confusion
 from ecgflow.report.style import new_figure, save_figure
 from ecgflow.tracking.store import moving_artifacts
@@ -69,7 +69,7 @@ def log_model(client: MlflowClient, run_id: str, folder: Path, about: dict[str, 
     with TemporaryDirectory() as scratch:
         files, packed = Path(scratch, "model"), Path(scratch, "packed")
         files.mkdir()
-        for name in (SPEC, WEIGHTS, ESTIMATOR):
+        for name in (SPEC, WEIGHTS, ADAPTER, ESTIMATOR):
             if (folder / name).exists():
                 shutil.copyfile(folder / name, files / name)
         mlflow.pyfunc.save_model(

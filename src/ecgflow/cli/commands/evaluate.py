@@ -19,13 +19,11 @@ def command(
 ) -> None:
     """Score a model against the labels beside recordings: detection, each class, and AF."""
     from ecgflow.api import choose_model
-    from ecgflow.holter.cohort.listing import list_recordings
+    from ecgflow.holter.cohort.listing import list_recordings, without_label_files
     from ecgflow.holter.cohort.register import Entry
     from ecgflow.holter.scoring.batch import evaluate_all
 
     classifier, out = choose_model(model), out / "scores.csv" if out.is_dir() else out
-    # A shell's pattern names the labels too.
-    labels = (f".{annotator}", ".beats.csv", ".beats.xlsx")
-    files = [file for file in files if not file.name.endswith(labels)] or files
+    files = without_label_files(files, annotator)
     entries = list_recordings(files, Entry("", fs=fs, lead=lead, beats=beats), out)
     raise Exit(0 if evaluate_all(entries, classifier, annotator, out, jobs) else 1)

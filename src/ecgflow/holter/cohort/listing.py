@@ -30,6 +30,12 @@ def list_recordings(given: list[Path], options: Entry, out: Path) -> list[Entry]
     return list(entries.values())
 
 
+def without_label_files(given: list[Path], annotator: str) -> list[Path]:
+    """A shell's pattern names the labels too."""
+    labels = (f".{annotator}", ".beats.csv", ".beats.xlsx")
+    return [file for file in given if not file.name.endswith(labels)] or given
+
+
 def _entries(given: Path, options: Entry, out: Path, folders: list[str]) -> Iterator[Entry]:
     path = Path(os.path.normpath(given.absolute()))
     common = replace(options, origin=str(path), fs=None, default_fs=options.fs)

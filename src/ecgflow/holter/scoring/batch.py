@@ -28,7 +28,7 @@ def evaluate_all(
     """True if every recording was scored."""
     outputs = Outputs(out, _source(entries))
     outputs.check([out.name])
-    names, results = _record_names(entries), dict[int, Counts]()
+    names, results = record_names(entries), dict[int, Counts]()
     outcomes = each_result(partial(count_entry, classifier, annotator), entries, jobs)
     for number, (index, outcome) in enumerate(outcomes, 1):
         progress = f" ({number:,} of {len(entries):,})" * (len(entries) > 1)
@@ -68,7 +68,7 @@ def _source(entries: list[Entry]) -> str:
     return digest(sorted(contents))
 
 
-def _record_names(entries: list[Entry]) -> list[str]:
+def record_names(entries: list[Entry]) -> list[str]:
     """As `annotate` would name their results, where that tells them apart."""
     named = with_names(entries, [])
     uses = Counter([ALL, *(entry.name for entry in named)])

@@ -27,6 +27,11 @@ class Counts:
     """The share of the labels that are known to be a model's own."""
     notes: list[str]
 
+    @property
+    def errors(self) -> int:
+        """Beats that are missed, false, or of another class."""
+        return int(self.beats.sum() - self.beats.trace())
+
 
 def count_entry(classifier: Classifier, annotator: str, entry: Entry, threads: int = 1) -> Counts:
     # Where the recording itself is missing, its reader says so.

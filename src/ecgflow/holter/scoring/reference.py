@@ -115,14 +115,31 @@ def _with_rhythms(labels: Annotations, table: Sheet, recording: Recording) -> An
     return replace(labels, rhythm_samples=samples[order][changes], rhythms=names[changes])
 
 
+def reviewed_samples(file: Path, recording: Recording) -> np.ndarray | None:
+    """Of a table's beats that are marked as reviewed or were changed; None if it does not show."""
+    table = read_sheet(file, ("label", "symbol"))
+    if (changed := _changed(table)) is None and not table.cells("reviewed"):
+        return None
+    rows = _marked(table) if changed is None else _marked(table) | changed
+    return np.asarray(_samples(table, recording)[rows])
+
+
 def _unreviewed(table: Sheet) -> float | None:
     """By `reviewed`, if it says so of any beat. Else, all if each label is the most probable."""
+    if (changed := _changed(table)) is None:
+        return None
+    return float(np.mean(~marked) if (marked := _marked(table)).any() else not changed.any())
+
+
+def _marked(table: Sheet) -> np.ndarray:
+    return np.isin(np.char.lower(table.cells("reviewed") or [""]), ("true", "1"))
+
+
+def _changed(table: Sheet) -> np.ndarray | None:
+    """Whether each label is not the model's most probable; None without its probabilities."""
     chances = [_numbers(table, f"p_{name}") for name in LABELS]
     if not all(map(len, chances)):
         return None
-    reviewed = np.isin(np.char.lower(table.cells("reviewed") or [""]), ("true", "1"))
-    if reviewed.any():
-        return float(np.mean(~reviewed))
     likeliest = np.array(chances) >= np.max(chances, axis=0) - _ROUNDING
     given = np.array(table.cells("label", "symbol")) == np.array(list(LABELS))[:, None]
-    return float((likeliest & given).any(axis=0).all())
+    return np.asarray(~(likeliest & given).any(axis=0))

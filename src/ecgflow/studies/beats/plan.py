@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from ecgflow.cache.entry import BEAT_INPUTS, CacheEntry
@@ -10,6 +11,7 @@ from ecgflow.config.beats import (
     BeatNetwork,
     Beats,
     Experiment,
+    Finetuned,
     HolterNetwork,
     SequenceNetwork,
 )
@@ -18,9 +20,11 @@ from ecgflow.errors import EcgflowError
 from ecgflow.learning.planning import Planning, need_beat_labels, refuse_leak
 from ecgflow.learning.runs import Run
 from ecgflow.models import ARRAY_OF
+from ecgflow.models.saving import SPEC, WEIGHTS
+from ecgflow.seals import sha256
 
 _MODULAR = "ecgflow.models.modular.ModularNetwork"
-Method = BeatNetwork | SequenceNetwork | Baseline
+Method = BeatNetwork | SequenceNetwork | Finetuned | Baseline
 
 
 def records_used(beats: Beats) -> dict[str, list[str]]:
@@ -43,12 +47,16 @@ def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
         validation = _ids(planning, experiment.validation_records)
         _check(name, experiment, entries, tests, validation)
         counts = ["methods", "seeds", *([] if experiment.cross_validate else ["splits"])]
+        # A starting model counts by its content, not by its place.
+        counts = [*(f"experiment.{option}" for option in counts), "method.start"]
         for label, method in _methods(experiment, beats).items():
             settings, how = _training_of(method, beats, planning.features)
             if validation:
                 settings["validation_records"] = sorted(validation)
             if isinstance(method, HolterNetwork):
                 settings["rhythm_tests"] = _rhythm_tests(name, method, planning)
+            if isinstance(method, Finetuned):
+                settings["replay_records"] = _replayed(name, _further(method), entries, planning)
             runs += planning.runs(
                 name,
                 label,
@@ -58,8 +66,8 @@ def plan_runs(beats: Beats, planning: Planning) -> list[Run]:
                 else entries,
                 tests=tests,
                 settings={"experiment": experiment, **settings},
-                counts=[f"experiment.{option}" for option in counts],
-                classes=[method.model],
+                counts=counts,
+                classes=[] if isinstance(method, Finetuned) else [method.model],
                 **how,
             )
     if not runs:
@@ -72,11 +80,13 @@ def _methods(experiment: Experiment, beats: Beats) -> dict[str, Method]:
         label: method
         for label, method in beats.methods.items()
         if label in (experiment.methods or [label])
-        and (experiment.task == "aami" or not isinstance(method, SequenceNetwork))
+        and (experiment.task == "aami" or not isinstance(method, SequenceNetwork | Finetuned))
     }
 
 
 def _further(method: Method) -> list[str]:
+    if isinstance(method, Finetuned):
+        return method.replay_records
     return method.sources if isinstance(method, HolterNetwork) else []
 
 
@@ -90,6 +100,31 @@ def _rhythm_tests(experiment: str, method: HolterNetwork, planning: Planning) ->
     return [entry.id for entry in tested]
 
 
+def _replayed(
+    experiment: str, groups: list[str], own: list[CacheEntry], planning: Planning
+) -> list[str]:
+    entries = planning.select(groups)
+    need_beat_labels(experiment, entries)
+    if shared := sorted({e.patient for e in entries} & {e.patient for e in own}):
+        raise EcgflowError(
+            f"Patient {shared[0]} is in experiment {experiment}, and so cannot be replayed in it."
+        )
+    return [entry.id for entry in entries]
+
+
+def starting_model(method: Finetuned) -> Path:
+    from ecgflow.holter.annotation import PACKAGED_MODEL  # It loads pandas.
+
+    return method.start.expanduser() if method.start else PACKAGED_MODEL
+
+
+def _starting_checksums(method: Finetuned) -> list[str]:
+    files = [starting_model(method) / name for name in (SPEC, WEIGHTS)]
+    if not all(file.is_file() for file in files):
+        raise EcgflowError(f"{method.start} holds no saved network to start from.")
+    return list(map(sha256, files))
+
+
 def _training_of(
     method: Method, beats: Beats, features: Features
 ) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -98,6 +133,10 @@ def _training_of(
         module = "holter.train" if isinstance(method, HolterNetwork) else "train.sequence_network"
         how = {"trainer": f"{module}.train", "reads": ["recording"]}
         return {"method": method}, how | {"uses_torch": True}
+    if isinstance(method, Finetuned):
+        how = {"trainer": "train.finetuning.train", "reads": ["recording"]}
+        settings = {"method": method, "start": _starting_checksums(method)}
+        return settings, how | {"is_baseline": True, "uses_torch": True}
     if isinstance(method, Baseline):
         how = {"trainer": "train.baseline.train", "reads": method.inputs}
         return {"method": method, "features": features}, how | {"is_baseline": True, "per_job": 9}

@@ -49,16 +49,18 @@ def calibrate(classifier: NetworkClassifier, task: Task, unseen: pd.DataFrame) -
 
 def finish_run(classifier: NetworkClassifier, task: Task, recorder: Recorder) -> None:
     """Fit its calibration on the validation patients, then save it and its predictions."""
-    caches = task.beats.caches
     calibrate(classifier, task, task.validation)
     task.save_model(recorder, classifier)
-    tables = [
+    task.save(recorder, predict_records(classifier, task))
+
+
+def predict_records(classifier: NetworkClassifier, task: Task) -> pd.DataFrame:
+    return pd.concat(
         table
         for partition, part in (("validation", task.validation), ("test", task.test))
         for record, rows in part.groupby("record")
-        for table in _predict(classifier, caches[record], rows, partition)
-    ]
-    task.save(recorder, pd.concat(tables))
+        for table in _predict(classifier, task.beats.caches[record], rows, partition)
+    )
 
 
 def _predict(

@@ -1,0 +1,1 @@
+"""Adapt a beat model to reviewed beats: `ecgflow finetune`."""
