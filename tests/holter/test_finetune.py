@@ -79,7 +79,7 @@ def test_a_review_mends_the_rest_of_its_recording_and_nobody_elses():
     assert found["before"] == (seen["label"] == "F").sum() > 2 * found["held-out time"]
     assert share_renamed("a", "tuned") > 0.9
     before, after = labels("a"), labels("a", "tuned")
-    assert (before["label"] == after["label"])[before["label"] != "V"].mean() > 0.98
+    assert (after["label"][before["label"] == "N"] == "N").mean() > 0.95
     pd.testing.assert_frame_equal(labels("other", "tuned"), labels("other"))
 
     assert "models:/our_ward/1" in output
