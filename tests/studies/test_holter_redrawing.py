@@ -8,6 +8,7 @@ from ecgflow.config.beats import Splicing
 from ecgflow.signal.conditioning import RATE
 from ecgflow.signal.segments import LENGTH
 from ecgflow.studies.beats.holter.redrawing import (
+    with_bundle_block,
     with_flutter_waves,
     with_foreign_foci,
     with_mimics,
@@ -59,6 +60,17 @@ def test_a_foreign_beat_is_early_and_its_pause_makes_up_for_it():
     old, new = (one["interval"][:, :-1][is_v[:, :-1]] for one in (spliced, redrawn))
     assert np.median(new[:, 0] / old[:, 0]) < 0.85
     np.testing.assert_allclose(new.sum(1), old.sum(1), atol=1e-5)
+
+
+def test_a_bundle_branch_block_changes_shapes_in_spells_and_nothing_else():
+    rng = np.random.default_rng(0)
+    spliced = steady(rng)
+    redrawn = with_bundle_block(spliced, [np.array([1000])], rng)
+    is_wide = redrawn["blend"] > 0
+    np.testing.assert_array_equal(is_wide, redrawn["partner"] == 1000)
+    assert is_wide[:, 1:][is_wide[:, :-1]].mean() > 0.7
+    for name in ("interval", "target", "atria"):
+        np.testing.assert_array_equal(redrawn[name], spliced[name])
 
 
 def test_flutter_waves_repeat_at_their_cycle_in_the_leads_that_exist():

@@ -16,12 +16,15 @@ from ecgflow.signal.stretches import merged
 from ecgflow.signal.tachycardia import sustained_tachycardia
 
 _BEATS_AT_ONCE = 8192
-_N, _S, _AFL = BEATS.index("N"), BEATS.index("S"), RHYTHMS.index("AFL")
+_N, _S = BEATS.index("N"), BEATS.index("S")
+_AFIB, _AFL = RHYTHMS.index("AFIB"), RHYTHMS.index("AFL")
 # A change of rhythm must be worth so much log probability, summed over the beats that follow.
 _SWITCH_COST = 12.0
 _MOST_EVIDENCE = 3.0
 """From one beat, whose neighbours say much the same."""
 _FLUTTER_DOUBT = 1.0
+_TIMED_AF_BIAS = 1.0
+"""From timing alone, the validation people have far more missed fibrillation than false."""
 _TACHYCARDIA_ODDS = 0.8
 """That a beat in a sustained tachycardia is S, if the network took it for N."""
 _MARGIN_SECONDS = np.array([-0.1, 0.1])
@@ -78,7 +81,9 @@ def read_timing(network: HolterNetwork, intervals: np.ndarray) -> tuple[np.ndarr
     before = without_breaks(intervals)[:, 0]
     logs = _along(network, timing, [before], threads=1)
     beats = np.pad(logs[:, :3], ((0, 0), (0, 2)), constant_values=-np.inf)
-    return _decide(beats, logs[:, 3:], before)
+    rhythms = logs[:, 3:]
+    rhythms[:, _AFIB] += _TIMED_AF_BIAS
+    return _decide(beats, rhythms, before)
 
 
 def _doubtful_stretches(times: np.ndarray, false: np.ndarray) -> np.ndarray:

@@ -46,6 +46,8 @@ class Corpus:
     clean: list[Sequence] = field(default_factory=list)
     noisy: list[Sequence] = field(default_factory=list)
     weak: list[WeakSequence] = field(default_factory=list)
+    bundle_blocks: list[np.ndarray] = field(default_factory=list)
+    """For each strip of a complete bundle-branch block, the rows of its usual beats."""
 
     def add_strip(self, strip: Strip, rng: np.random.Generator) -> None:
         label = weak_labels.strip_label(strip.labels)
@@ -58,6 +60,8 @@ class Corpus:
             if len(positions) >= _FEWEST_BEATS:
                 first, segments = self._add(signal, positions)
                 usual, intervals = _are_usual(segments), rr_intervals(positions / signal.rate)
+                if usual.any() and strip.labels & weak_labels.BUNDLE_BLOCKS:
+                    self.bundle_blocks.append(first + np.flatnonzero(usual))
                 beats = np.where(usual, label.usual_beats or label.beats, label.beats)
                 rhythms, weight = np.full(len(beats), label.rhythms), label.weight / len(pairs)
                 self.weak.append(

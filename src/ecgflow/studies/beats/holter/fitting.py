@@ -16,6 +16,7 @@ from ecgflow.studies.beats.holter import weak_labels as sets
 from ecgflow.studies.beats.holter.corpus import Corpus, WeakSequence
 from ecgflow.studies.beats.holter.losses import as_mask, as_sets, partial_label_loss, softened
 from ecgflow.studies.beats.holter.redrawing import (
+    with_bundle_block,
     with_flutter_waves,
     with_foreign_foci,
     with_mimics,
@@ -54,7 +55,8 @@ def fit_shapes(
         nonlocal strips
         noisy = round(count * _NOISY_SHARE) if corpus.noisy else 0
         clean = splice(corpus.clean, count - noisy, CONTEXT_BEATS, method.splicing, rng)
-        parts = [with_foreign_foci(with_mimics(clean, rng), donors, rng)]
+        clean = with_bundle_block(with_mimics(clean, rng), corpus.bundle_blocks, rng)
+        parts = [with_foreign_foci(clean, donors, rng)]
         if noisy:
             no_flutter = dict.fromkeys(parts[0], np.zeros((noisy, CONTEXT_BEATS), np.float32))
             parts.append(no_flutter | splice(corpus.noisy, noisy, CONTEXT_BEATS, _UNEDITED, rng))

@@ -17,7 +17,7 @@ from ecgflow.signal.stretches import within
 from ecgflow.studies.beats.holter import weak_labels
 from ecgflow.studies.beats.holter.artefact import qrs_heights, real_noise
 from ecgflow.studies.beats.holter.corpus import beat_numbers, match, timed_records, usual_leads
-from ecgflow.studies.beats.holter.weak_labels import ECTOPY
+from ecgflow.studies.beats.holter.weak_labels import BUNDLE_BLOCKS, ECTOPY
 
 Count = tuple[str, float, float]
 """A metric, and what one record adds to its numerator and its denominator."""
@@ -35,7 +35,7 @@ def strip_counts(classifier: Classifier, strip: Strip) -> Iterator[Count]:
     is_sinus = is_plain and labels.isdisjoint({"code:AFIB", "code:AFLT", "code:SVARR"})
     questions = {
         "not_N_in_normal": (is_sinus and "code:NORM" in labels, calls - {"N"}),
-        "not_N_in_block": (is_sinus and labels & {"code:CLBBB", "code:CRBBB"}, calls - {"N"}),
+        "not_N_in_block": (is_sinus and labels & BUNDLE_BLOCKS, calls - {"N"}),
         "S_in_AF": (is_plain and "code:AFIB" in labels, "S" in calls),
         "S_in_sinus_arrhythmia": (is_sinus and "code:SARRH" in labels, "S" in calls),
         "V_in_PVC": ("code:PVC" in labels, "V" in calls),

@@ -5,6 +5,7 @@ Arrays are (sequences, beats).
 
 import numpy as np
 import torch
+from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
 from ecgflow.signal.conditioning import RATE
@@ -12,7 +13,8 @@ from ecgflow.signal.rhythm import RR_LIMITS_S
 from ecgflow.signal.segments import CENTRE, LENGTH
 from ecgflow.studies.beats.train.splicing import AFL, FIBRILLATING, SINUS, N, S, V
 
-_SINUS_ARRHYTHMIA, _BLOCK, _FLUTTER, _FOREIGN_FOCUS = 0.1, 0.06, 0.07, 0.3
+_SINUS_ARRHYTHMIA, _BLOCK, _FLUTTER = 0.1, 0.06, 0.07
+_FOREIGN_FOCUS, _BUNDLE_BLOCK = 0.2, 0.12
 """The share of sequences that gets each."""
 
 
@@ -61,19 +63,48 @@ def with_foreign_foci(
     new &= chosen & is_plain & ((target == V).mean(1, keepdims=True) < 0.02)
     new[:, -1] = False  # Its pause would lie outside.
     foreign = new | (chosen & (target == V))
-    coupling = rng.uniform(0.5, 0.92, each) * rng.lognormal(0, rng.uniform(0, 0.15, each), shape)
+    coupling = rng.uniform(0.5, 0.85, each) * rng.lognormal(0, rng.uniform(0, 0.12, each), shape)
     gained = np.where(new, interval - (interval * coupling.clip(max=1)).clip(min=0.3), 0)
-    partner = spliced["partner"].copy()
-    for row in np.flatnonzero(foreign.any(1)):
-        donor = donors[rng.integers(len(donors))]
-        nearby = rng.integers(len(donor)) + rng.integers(6, size=foreign[row].sum())
-        partner[row, foreign[row]] = donor[nearby % len(donor)]
-    return _retimed(spliced, interval - gained + np.roll(gained, 1, 1)) | {
+    grafted = _grafted(spliced, foreign, donors, rng)
+    return _retimed(grafted, interval - gained + np.roll(gained, 1, 1)) | {
         "target": np.where(new, V, target),
         "atria": np.where(new, FIBRILLATING, spliced["atria"]),  # Which removes the P wave.
-        "partner": partner,
-        "blend": np.where(foreign, rng.uniform(0.75, 1, each).astype(np.float32), spliced["blend"]),
     }
+
+
+def with_bundle_block(
+    spliced: dict[str, np.ndarray], donors: list[np.ndarray], rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Give spells of conducted beats the QRS of a person in bundle-branch block.
+
+    They keep their P waves, times and labels, so that a new, wide shape is not always ventricular.
+    """
+    if not donors:
+        return spliced
+    interval, target = spliced["interval"][..., 0], spliced["target"]
+    each = len(target), 1
+    # Such a block often comes on above some rate.
+    pace = uniform_filter1d(interval, 5, axis=1)
+    is_fast = pace < np.take_along_axis(pace, rng.integers(target.shape[1], size=each), 1)
+    spells = np.where(rng.random(each) < 0.5, is_fast, _spells(target.shape, 6, 200, 0.5, rng))
+    chosen = (rng.random(each) < _BUNDLE_BLOCK) & (spliced["rhythm"] <= SINUS)
+    return _grafted(spliced, chosen & spells & ((target == N) | (target == S)), donors, rng)
+
+
+def _grafted(
+    spliced: dict[str, np.ndarray],
+    beats: np.ndarray,
+    donors: list[np.ndarray],
+    rng: np.random.Generator,
+) -> dict[str, np.ndarray]:
+    """The marked `beats` of a sequence take the QRS and T waves of a few beats of one donor."""
+    partner = spliced["partner"].copy()
+    for row in np.flatnonzero(beats.any(1)):
+        donor = donors[rng.integers(len(donors))]
+        nearby = rng.integers(len(donor)) + rng.integers(6, size=beats[row].sum())
+        partner[row, beats[row]] = donor[nearby % len(donor)]
+    blend = rng.uniform(0.8, 1, (len(beats), 1)).astype(np.float32)
+    return spliced | {"partner": partner, "blend": np.where(beats, blend, spliced["blend"])}
 
 
 def _retimed(spliced: dict[str, np.ndarray], before: np.ndarray) -> dict[str, np.ndarray]:

@@ -19,6 +19,7 @@ ANY_BEAT, ATRIAL = N | S | V | F | PACED, SINUS | AFIB | AFL
 ECTOPY = frozenset(
     {"code:PVC", "code:PAC", "code:BIGU", "code:TRIGU", "code:PRC(S)", "noted:extra-beats"}
 )
+BUNDLE_BLOCKS = frozenset({"code:CLBBB", "code:CRBBB"})
 _SINUS_STATEMENTS = {"SR", "SARRH", "SBRAD", "STACH", "NORM"}
 _RARE_WEIGHTS = {"AFLT": 3, "PAC": 2.5, "PVC": 1.5}
 _RARE_WEIGHTS |= dict.fromkeys(["SARRH", "STACH", "CLBBB", "CRBBB", "AFIB"], 1)
