@@ -14,10 +14,11 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from ecgflow.cli.steps import cache_records, fetch_source
+from ecgflow.cli.steps import cache_records
 from ecgflow.config.load import load_config
 from ecgflow.learning.continual.examples import Task
 from ecgflow.learning.continual.learner import Learner
+from ecgflow.pipeline.fetching import fetch_source
 from ecgflow.pipeline.plan import Plan
 from ecgflow.studies.continual.scenario import load_scenario
 from ecgflow.studies.continual.train import recipe_for

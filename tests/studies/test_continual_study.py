@@ -279,6 +279,7 @@ def test_a_table_reads_the_same_however_it_was_saved(recordings):
         (clean.replace("label", "kind"), "needs a header"),
         (clean.replace("N1.csv", "absent.csv"), "line 3: cannot use its file"),
         (clean.replace(",p1", ","), "line 3: the patient is empty"),
+        (clean.replace(",p1", ",Jos?"), "in place of a letter"),
         (clean.replace("N1.csv", "N0.csv"), "on line 2 too"),
         (clean.replace(",N,", ",N,AFIB,"), "more cells"),
     ):

@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from ecgflow.cache.entry import CacheEntry
@@ -20,6 +19,7 @@ from ecgflow.data.cohort.local_copy import CohortCopy
 from ecgflow.errors import EcgflowError
 from ecgflow.learning.runs import FAILED, Run
 from ecgflow.pipeline import current
+from ecgflow.pipeline.fetching import fetch_source
 from ecgflow.pipeline.gpus import claim_card
 from ecgflow.pipeline.plan import Plan, Study
 from ecgflow.pipeline.state import Started
@@ -29,24 +29,6 @@ from ecgflow.tracking.receipts import receipt_text
 
 log = logging.getLogger("ecgflow")
 Planned = TypeVar("Planned", CacheEntry, Run, Study)
-
-
-def fetch_source(plan: Plan, source: str) -> None:
-    from ecgflow.data.download import fetch
-
-    local, workers = plan.local_copies[source], plan.config.compute.downloads
-    if isinstance(local, CohortCopy):
-        from ecgflow.data.cohort.convert import convert_cohort
-
-        convert_cohort(local, plan.config.data.cohorts)
-    elif local.foreseen:
-        from ecgflow.data.simulate import write_cohort
-
-        with TemporaryDirectory() as publisher:
-            write_cohort(Path(publisher), plan.config.data.simulation)
-            fetch(local, [Path(publisher)], workers)
-    else:
-        fetch(local, local.origins, workers)
 
 
 def fetch_listing(plan: Plan, source: str) -> None:

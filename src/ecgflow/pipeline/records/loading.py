@@ -4,14 +4,13 @@ import logging
 import os
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ecgflow.config.load import load_config
 from ecgflow.config.root import STUDIES, Config
 from ecgflow.data.catalog import load_catalog
-from ecgflow.data.download import fetch
 from ecgflow.errors import EcgflowError
+from ecgflow.pipeline.fetching import fetch_source
 from ecgflow.pipeline.plan import Plan
 from ecgflow.pipeline.records.collection import Records, Strips
 from ecgflow.pipeline.records.record import Record, read_strips
@@ -116,15 +115,9 @@ def _with_only(config: Config, source: str, selection: str | list[str]) -> Confi
 
 
 def _fetch(plan: Plan, name: str) -> None:
-    local, workers = plan.local_copies[name], plan.config.compute.downloads
+    local = plan.local_copies[name]
     if local.is_fetched():
         for record, reason in local.left_out().items():
             log.warning("%s/%s is left out: %s", name, record, reason)
-    elif local.foreseen:
-        from ecgflow.data.simulate import write_cohort
-
-        with TemporaryDirectory() as publisher:
-            write_cohort(Path(publisher), plan.config.data.simulation)
-            fetch(local, [Path(publisher)], workers)
     else:
-        fetch(local, local.origins, workers)
+        fetch_source(plan, name)
