@@ -13,6 +13,8 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
+from threadpoolctl import threadpool_limits
+
 from ecgflow.data.cohort.rows import files_of
 from ecgflow.errors import EcgflowError
 from ecgflow.holter.cohort.register import Entry
@@ -45,6 +47,7 @@ def each_result(
 
     def serve(pipe: Connection, parents_ends: list[Connection]) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        threadpool_limits(1, "blas")  # Its idle threads spin, on the other workers' cores.
         for end in parents_ends:  # Or a worker would not notice its parent's death.
             end.close()
         with suppress(EOFError, OSError):
