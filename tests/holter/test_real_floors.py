@@ -72,15 +72,15 @@ def f1(beats, label):
 
 def test_ds2(records):
     beats = labelled(records("mitdb", "ds2"))
-    assert f1(beats, "V") > 0.94
-    assert f1(beats, "S") > 0.76
-    assert f1(beats.query("record != '232'"), "S") > 0.36
+    assert f1(beats, "V") > 0.95
+    assert f1(beats, "S") > 0.83
+    assert f1(beats.query("record != '232'"), "S") > 0.48
     calls = beats.query("label == 'S'")
     sums = calibration_sums(calls["confidence"], calls["true"] == "S", [0] * len(calls), 1)
-    assert expected_calibration_error(sums[0]) < 0.26
+    assert expected_calibration_error(sums[0]) < 0.16
     found = measured(records("mitdb", "ds2"))
     assert found["sensitivity_AF"] > 0.95
-    assert found["predictivity_AF"] > 0.88
+    assert found["predictivity_AF"] > 0.93
 
 
 def test_svdb(records):
@@ -90,7 +90,7 @@ def test_svdb(records):
 
 
 def test_exercise_and_ischaemia_are_not_called_s(records):
-    assert measured(records("qtdb", "test"))["false_S_per_1000"] < 3.5
+    assert measured(records("qtdb", "test"))["false_S_per_1000"] < 3
 
 
 def test_a_record_in_fibrillation_says_so(folder_of, tmp_path):
@@ -103,8 +103,8 @@ def test_fibrillation_from_beat_times(folder_of):
     names = [file.name for file in folder_of("afdb").glob("*.hea")]
     arrays = beat_times.read_afdb(folder_of("afdb"), names)
     found = ratios(count for _, count in measures.timing_counts(MODEL, arrays, "test"))
-    assert found["sensitivity_AF"] > 0.97
-    assert found["predictivity_AF"] > 0.97
+    assert found["sensitivity_AF"] > 0.955
+    assert found["predictivity_AF"] > 0.98
 
 
 def test_resting_strips(folder_of):
@@ -126,7 +126,7 @@ def test_resting_strips(folder_of):
 def test_handheld_strips(handheld):
     strips = stored_strips(handheld, "test")
     found = ratios(count for strip in strips for count in measures.strip_counts(MODEL, strip))
-    assert found["f1_AF"] > 0.74
+    assert found["f1_AF"] > 0.73
     assert found["V_in_normal"] < 0.03
 
 

@@ -62,7 +62,6 @@ def _package(
         about=about,
         tests=list(run.tests),
         patients=people["train"],
-        validation=people.get("validation", []),
         scores={
             (row.experiment, row.variant, row.metric): interval_text(row)
             for row in own.itertuples()
