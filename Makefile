@@ -2,7 +2,7 @@ PYTHON ?= python3
 BENCHMARKS ?= demo run monitor continual explorer svm cohort holter finetune
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo install test test-cluster test-release lint bench
+.PHONY: demo install test test-cluster test-slow test-release lint bench
 
 demo: install
 	.venv/bin/snakemake --cores all
@@ -21,6 +21,9 @@ test: install
 
 test-cluster: install
 	tests/cluster/with-slurm .venv/bin/python -m pytest -m cluster tests/cluster
+
+test-slow: install
+	.venv/bin/python -m pytest -m slow --numprocesses 2
 
 test-release: install
 	.venv/bin/python -m pytest -m release tests/release

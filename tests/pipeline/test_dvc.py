@@ -99,6 +99,7 @@ def cloned(checkout, name):
     return clone
 
 
+@pytest.mark.slow
 def test_repro_push_pull_diffs_and_experiments(checkout):
     first_commit = commit(checkout)
     checkout.call("dvc", "repro")

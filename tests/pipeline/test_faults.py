@@ -63,6 +63,7 @@ def test_two_workflows_in_one_folder_take_turns(project, reference):
     assert_published_once(project)
 
 
+@pytest.mark.slow
 def test_a_write_that_finds_no_room_leaves_nothing_half_done(project, reference):
     def limit(size):
         return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pytest
 from project import BIN, CLINIC, PUBLISHED_RUNS, ROOT, SCORES, Project, jobs_in
 
 from ecgflow.config.load import load_config
@@ -72,6 +73,7 @@ def test_an_empty_folder_names_each_run_without_fetching_anything(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == [".snakemake"]
 
 
+@pytest.mark.slow
 def test_until_stops_and_files_are_targets(project):
     project.configure(NO_NETWORK)
     (run,) = project.plan().study("beats").runs

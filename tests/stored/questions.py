@@ -40,7 +40,8 @@ def call(*arguments):
 def annotate(model):
     model = model if model.startswith("models:/") else run_folder(model)
     call("annotate", f"{RECORD}.hea", "--model", model, "--out", out := mkdtemp(dir="."))
-    return pd.read_csv(f"{out}/{RECORD}.beats.csv").drop(columns="rhythm", errors="ignore")
+    added = ["rhythm", "group", "reviewed"]
+    return pd.read_csv(f"{out}/{RECORD}.beats.csv").drop(columns=added, errors="ignore")
 
 
 def pyfunc(method):

@@ -22,6 +22,7 @@ beats:
 """
 
 
+@pytest.mark.slow
 def test_mit_bih_from_raw_files_to_scores(tmp_path, real_mirror):
     project = Project(tmp_path)
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump(emptied("standard")))

@@ -91,6 +91,7 @@ def test_sixteen_jobs_ending_at_once_on_an_empty_store(finished):
     assert names == sorted(["demo", *(f"job{number}" for number in range(16))])
 
 
+@pytest.mark.slow
 def test_a_server_that_was_down_catches_up(finished, tmp_path):
     forget_store(finished)
     port = free_port()
