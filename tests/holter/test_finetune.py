@@ -23,7 +23,7 @@ from ecgflow.holter.review.edits import Edit, EditsFile
 from ecgflow.learning.training_set import was_trained_on
 from ecgflow.models.adapter import beat_traits
 
-PEOPLE = {"a": 15, "b": 0, "c": 6, "other": 5}
+PEOPLE = {"a": 15, "b": 1, "c": 8, "other": 5}
 
 
 def run(*line):
